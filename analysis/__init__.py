@@ -1,0 +1,1 @@
+"""Tables, tests, figures and reports from stored results. Never trains."""

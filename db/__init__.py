@@ -1,0 +1,1 @@
+"""The schema, its views and every change of state."""

@@ -1,0 +1,1 @@
+"""Turns a study into runs, batches them and keeps the queue in step with the database."""

@@ -1,0 +1,1 @@
+"""A private PostgreSQL and Redis in a folder."""

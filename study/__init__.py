@@ -1,0 +1,1 @@
+"""Study files, data sets and the bundled studies."""

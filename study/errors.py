@@ -1,0 +1,21 @@
+"""The error that users are shown as a message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_NAMES_LISTED = 12
+
+
+class SwarmsweepError(Exception):
+    """Something that the user can put right. The message names the cause and holds no password."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence with the valid name nearest to `name`, or with the valid names if none is near."""
+    names = {each.lower(): each for each in known}
+    if nearest := get_close_matches(name.lower(), names, n=1, cutoff=0.5):
+        return f"Did you mean {names[nearest[0]]!r}?"
+    if not names:
+        return "There are none yet."
+    listed = ", ".join(list(names.values())[:MOST_NAMES_LISTED])
+    return f"Choose from: {listed}{', ...' if len(names) > MOST_NAMES_LISTED else '.'}"

@@ -1,0 +1,1 @@
+"""Sweeps of neural networks trained by particle swarms."""

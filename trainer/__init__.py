@@ -1,0 +1,1 @@
+"""Networks, optimisers and measures, in numpy alone and with no I/O."""

@@ -1,0 +1,1 @@
+"""Claim, train, commit: on a Celery worker or in a local pool."""
