@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+PACKAGES := analysis cli db scheduler services study trainer worker
+DEMO := env -u SWARMSWEEP_BROKER SWARMSWEEP_DB=demo/swarmsweep.db $(BIN)/swarmsweep
+
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: help demo test lint lock tools
+.NOTPARALLEL:
+
+help:
+	@echo "make demo   run the quickstart study and write its report"
+	@echo "make test   install what the tests need, then run the checks and the tests"
+	@echo "make lint   run the checks alone: style, types and the direction of imports"
+	@echo "make lock   bring requirements.lock in line with pyproject.toml (needs uv)"
+
+demo: .venv/installed
+	@mkdir -p demo
+	$(DEMO) run quickstart
+	$(DEMO) report quickstart --out demo/report
+	@echo "Open $$PWD/demo/report/index.html"
+
+test: tools lint
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+# mypy and import-linter do not follow pyproject.toml's package-dir, so they get a tree of links instead.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@rm -rf build/src && mkdir -p build/src/swarmsweep
+	@cd build/src/swarmsweep && ln -s ../../../swarmsweep/*.py $(addprefix ../../../,$(PACKAGES)) .
+	cd build/src && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache swarmsweep
+	cd build/src && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
+
+lock:
+	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock
+
+tools: .venv/installed-dev
+	@bash scripts/install-test-tools.sh
+
+# pip, not python: a venv whose creation failed part way has the one without the other.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
+	$(PIP_INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
+	$(PIP_INSTALL) --editable '.[dev]'
+	@touch $@ .venv/installed
