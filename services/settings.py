@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Self
 
@@ -47,11 +47,13 @@ class Settings:
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            return cls(**json.loads(path.read_text()))
+            stored = json.loads(path.read_text())
+            # No defaults here: a missing `installed` would have the data erased as a failed first start's.
+            return cls(**{each.name: stored[each.name] for each in fields(cls)})
         except FileNotFoundError:
             raise SwarmsweepError(f"No services have been started in {path.parent}.") from None
-        except (ValueError, TypeError) as error:
-            raise SwarmsweepError(f"{path} is damaged: {error}") from None
+        except (ValueError, KeyError, TypeError):
+            raise SwarmsweepError(f"{path} is damaged, or was not written by swarmsweep.") from None
 
     def save(self, path: Path) -> None:
         write_private(path, json.dumps(asdict(self), indent=2))

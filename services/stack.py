@@ -12,6 +12,7 @@ from pathlib import Path
 from swarmsweep.services.account import make_server_folder
 from swarmsweep.services.network import reachable_name
 from swarmsweep.services.postgres_server import SUPERUSER, PostgresServer
+from swarmsweep.services.programs import redis_program
 from swarmsweep.services.redis_server import RedisServer
 from swarmsweep.services.server import Server
 from swarmsweep.services.settings import Settings, write_private
@@ -62,6 +63,7 @@ class Stack:
             lock.enter_context(self._locked())
             settings = self._settle(undo, host, db_port, broker_port)
             if not settings.installed:
+                redis_program()  # its absence should not cost an initdb first
                 make_server_folder(self.redis.folder)
                 self.postgres.create_cluster()
             for server in self.servers:
