@@ -1,0 +1,100 @@
+"""Reading a study file, the user's or a bundled one."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from swarmsweep.study import axes
+from swarmsweep.study.datasets import BUILT_IN, built_in
+from swarmsweep.study.errors import SwarmsweepError, suggest
+from swarmsweep.study.resolve import StudyData
+from swarmsweep.study.study import Study
+from swarmsweep.study.values import checked, distinct, filled_list, known_name, label, parameter_table, table
+from swarmsweep.trainer.parameters import PARAMETERS, Parameter
+
+MOST_FILE_BYTES = 10_000_000
+DEFAULT_SEEDS = 30
+KEYS = ("name", "description", "datasets", "seeds", "params", "grid", "sobol", "variants", "per_dataset")
+
+_SEED = Parameter("seed", int, None, "one seed", least=0, most=2**32 - 1)
+_SEED_COUNT = Parameter("seeds", int, None, "how many seeds", least=1, most=2**32)
+
+
+def bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("swarmsweep.study") / "bundled")).glob("*.toml"))}
+
+
+def load(reference: str | Path) -> Study:
+    """The checked study in a file, or the bundled study of that name."""
+    path = Path(reference)
+    if not path.exists() or path.is_dir():
+        if str(reference).lower() not in bundled():
+            near = [*bundled(), *(str(each) for each in path.parent.glob("*.toml"))]
+            raise SwarmsweepError(
+                f"{reference} is neither a file nor a bundled study. {suggest(str(reference), near)}"
+            )
+        path = bundled()[str(reference).lower()]
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_FILE_BYTES + 1)
+        if len(content) > MOST_FILE_BYTES:
+            raise SwarmsweepError(f"a study file may hold at most {MOST_FILE_BYTES:,} bytes.")
+        return parse(content.decode("utf-8-sig"), path.stem)
+    except UnicodeDecodeError:
+        raise SwarmsweepError(f"{reference}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except SwarmsweepError as error:
+        raise SwarmsweepError(f"{reference}: {error}") from None
+
+
+def parse(source: str, default_name: str) -> Study:
+    try:
+        return from_mapping(tomllib.loads(source), source, default_name)
+    except RecursionError:
+        raise SwarmsweepError("its lists or tables are nested too deeply.") from None
+    except ValueError as error:
+        raise SwarmsweepError(f"this is not valid TOML: {error}.") from None
+
+
+def from_mapping(document: Mapping[str, Any], source: str, default_name: str) -> Study:
+    for key in document:
+        if key.lower() in PARAMETERS:
+            raise SwarmsweepError(f"{key} is a parameter: put it under [params], or under [grid] to sweep it.")
+    given = table(document, "top level", KEYS)
+    for section, body in given.items():
+        if section != "variants" and isinstance(body, dict) and (strays := body.keys() & set(KEYS[:4])):
+            raise SwarmsweepError(f"{min(strays)} stands under [{section}]: move it above the first [table].")
+    if "datasets" not in given:
+        raise SwarmsweepError('datasets is missing. Add a line such as: datasets = ["iris"]')
+
+    datasets = _read_datasets(given["datasets"])
+    variants = axes.read_variants(given["variants"], datasets) if "variants" in given else {}
+    study = Study(
+        name=label(given.get("name", default_name), "name"),
+        description=str(given.get("description", "")),
+        source=source,
+        datasets=datasets,
+        seeds=_read_seeds(given.get("seeds", DEFAULT_SEEDS)),
+        params=parameter_table(given.get("params", {}), "params"),
+        per_dataset=axes.read_per_dataset(given.get("per_dataset", {}), "per_dataset", datasets),
+        axes=[
+            *([axes.read_sobol(given["sobol"])] if "sobol" in given else []),
+            *(axes.read_grid(given["grid"]) if "grid" in given else []),
+            *([axes.listed_axis("variants", "variant", list(variants))] if variants else []),
+        ],
+        variants=variants,
+    )
+    study.check()
+    return study
+
+
+def _read_datasets(value: Any) -> dict[str, StudyData]:
+    names = [known_name(each, BUILT_IN, "data set", "datasets") for each in filled_list(value, "datasets")]
+    return {name: StudyData(built_in(name), BUILT_IN[name].hidden) for name in distinct(names, "datasets")}
+
+
+def _read_seeds(value: Any) -> Sequence[int]:
+    if isinstance(value, list):
+        return distinct([checked(_SEED, seed, "each of seeds") for seed in filled_list(value, "seeds")], "seeds")
+    return range(checked(_SEED_COUNT, value, "seeds"))

@@ -1,0 +1,93 @@
+"""A study, and its expansion into cells: one for each data set and configuration."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from swarmsweep.study.axes import MOST_RUNS, Axis, Variant
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.resolve import BUDGETS, StudyData, check_feasible, resolve
+from swarmsweep.trainer.parameters import PARAMETERS, Settings
+
+
+class Cell(NamedTuple):
+    dataset: str
+    position: int  # of the configuration, in the study file's order
+    config_id: str
+    levels: dict[str, Any]  # the configuration's value of each factor
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    description: str
+    source: str  # the study file's text
+    datasets: Mapping[str, StudyData]
+    seeds: Sequence[int]
+    params: Settings
+    per_dataset: Mapping[str, Settings]
+    axes: Sequence[Axis]
+    variants: Mapping[str, Variant]
+
+    @property
+    def factors(self) -> list[str]:
+        return [factor for axis in self.axes for factor in axis.factors]
+
+    @property
+    def size(self) -> int:
+        """The number of runs, or a little more if Sobol points on whole numbers coincide."""
+        return len(self.datasets) * len(self.seeds) * math.prod(axis.size for axis in self.axes)
+
+    def cells(self) -> Iterator[Cell]:
+        factors = self.factors
+        for position, values in enumerate(_cross(self.axes)):
+            levels = dict(zip(factors, values, strict=True))
+            config_id = " ".join(f"{name}={'none' if v is None else v}" for name, v in levels.items())
+            variant = self.variants[levels["variant"]] if self.variants else Variant()
+            for name, source in self.datasets.items():
+                own, variants_own = self.per_dataset.get(name, {}), variant.per_dataset.get(name, {})
+                settings = resolve(source, (self.params, own, levels, variant.params, variants_own))
+                yield Cell(name, position, config_id or "default", levels, settings)
+
+    def check(self) -> None:
+        """Refuse the study if any of its runs could not be carried out."""
+        self._check_one_source_each()
+        if self.size > MOST_RUNS:
+            configurations = math.prod(axis.size for axis in self.axes)
+            raise SwarmsweepError(
+                f"The study has {self.size:,} runs ({len(self.datasets)} data sets x {configurations:,} "
+                f"configurations x {len(self.seeds):,} seeds); the limit is {MOST_RUNS:,}."
+            )
+        # Per-run parameters cannot make a run infeasible, and they are what most large sweeps vary.
+        shaping = [
+            axis
+            for axis in self.axes
+            if not all(name in PARAMETERS and PARAMETERS[name].per_run for name in axis.factors)
+        ]
+        for cell in replace(self, axes=shaping).cells():
+            check_feasible(cell.dataset, self.datasets[cell.dataset].data, cell.settings)
+
+    def _check_one_source_each(self) -> None:
+        in_variants = set().union(*(variant.parameters() for variant in self.variants.values()))
+        sections = dict.fromkeys(in_variants, "variants")
+        for axis in self.axes:
+            for name in axis.factors:
+                if name in sections:
+                    raise SwarmsweepError(f"{name} is set in both [{axis.section}] and [{sections[name]}].")
+                if (other := BUDGETS.get(name)) in sections:
+                    raise SwarmsweepError(
+                        f"[{axis.section}] sets {name} and [{sections[str(other)]}] sets {other}: keep one."
+                    )
+                sections[name] = axis.section
+
+
+def _cross(axes: Sequence[Axis]) -> Iterator[tuple[Any, ...]]:
+    """Like itertools.product, without holding a million Sobol points."""
+    if not axes:
+        yield ()
+        return
+    for head in _cross(axes[:-1]):
+        for level in axes[-1].levels():
+            yield head + level

@@ -1,0 +1,26 @@
+"""The commented study file that `init` writes."""
+
+import json
+from importlib.resources import files
+
+from swarmsweep.study.values import label
+from swarmsweep.trainer.parameters import PARAMETERS
+
+# For the parameters whose default is not a plain value: an example, and what holds without it.
+_EXAMPLES = {
+    "iterations": (2000, ""),
+    "v_max": ("none", ""),
+    "hidden": (10, "; by default the built-in data set's own"),
+    "split": ("shuffled", "; by default a series is ordered"),
+}
+
+
+def template(name: str) -> str:
+    text = (files("swarmsweep.study") / "template.toml").read_text("utf-8")
+    lines = [text.replace('"NAME"', json.dumps(label(name, "the file's name"), ensure_ascii=False))]
+    for parameter in PARAMETERS.values():
+        value, remark = _EXAMPLES.get(parameter.name, (parameter.default, ""))
+        choices = f": {', '.join(parameter.choices)}" if parameter.choices else ""
+        setting = f"{parameter.name} = {json.dumps(value)}"
+        lines.append(f"# {setting:<28} # {parameter.about}{choices}{remark}\n")
+    return "".join(lines)
