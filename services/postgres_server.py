@@ -1,5 +1,6 @@
 """The private PostgreSQL."""
 
+import hashlib
 import os
 import signal
 import subprocess
@@ -32,6 +33,12 @@ class PostgresServer(Server):
     @property
     def data(self) -> Path:
         return self.folder / "data"
+
+    @property
+    def _label(self) -> str:
+        """Shown in the title of each of this server's processes, and of no other's."""
+        place = (str(self.data), self.folder.parent.stat().st_ino)  # a container may use the same path
+        return f"swarmsweep-{hashlib.sha256(repr(place).encode()).hexdigest()[:12]}"
 
     def create_cluster(self) -> None:
         make_server_folder(self.folder)
@@ -67,6 +74,7 @@ class PostgresServer(Server):
     def _launch(self) -> None:
         command = [*as_owner_of(self.folder, self._programs() / "postgres"), "-D", str(self.data)]
         command += ["-h", listening_address(self.settings.host), "-p", str(self.port)]
+        command += ["-c", f"cluster_name={self._label}"]
         command += ["-c", "unix_socket_directories="]  # a deep folder's path is too long for a socket
         # After a crash the lock file's pid may be a zombie's or a stranger's. pg_ctl's variable makes
         # PostgreSQL disregard that pid. Deleting the file would also end its check for surviving backends.
@@ -93,7 +101,7 @@ class PostgresServer(Server):
         # A backend that is busy outlives a killed server, and bars a new one from the data.
         for process in psutil.process_iter():
             try:
-                is_ours = process.name() == "postgres" and process.cwd() == str(self.data)
+                is_ours = process.name() == "postgres" and self._label in " ".join(process.cmdline())
             except psutil.Error:
                 continue
             if is_ours:

@@ -153,7 +153,7 @@ def test_start_replaces_a_zombie_and_leaves_the_other_server(running, name):
 
 
 def test_busy_backend_of_a_killed_server_does_not_block_the_start(running):
-    endless = "do $$ begin loop end loop; end $$"
+    endless = "set statement_timeout = '30s'; do $$ begin loop end loop; end $$"
     with ThreadPoolExecutor() as pool:
         busy = pool.submit(query, running.db_url, endless)
         wait_until(lambda: (endless,) in query(running.db_url, "select query from pg_stat_activity"))
