@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Installs the programs that the tests need and this machine lacks. Run it through `make tools`.
+# Installs the programs that the tests need and this machine lacks.
 # Debian's packages need root. conda-forge's go into .tools/, which the Makefile puts on PATH.
 set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PATH:$PWD/.tools/bin
 
 installed() {
     case $1 in
-        postgresql) .venv/bin/python -c 'from swarmsweep.services.programs import *; postgres_programs()' ;;
+        postgresql) .venv/bin/python -c 'import swarmsweep.services.programs as p; p.postgres_programs()' ;;
         docker-compose) command -v docker-compose || docker compose version ;;
         *) command -v "$1" ;;
     esac >/dev/null 2>&1
