@@ -21,7 +21,9 @@ def iterate(history: list[float], step: Callable[[list[float]], float], length: 
 def henon() -> list[float]:
     source = np.random.default_rng(0)
     while True:
-        series = iterate(source.uniform(-1, 1, 2).tolist(), lambda z: 1 + 0.3 * z[-2] - 1.4 * z[-1] * z[-1], 102)
+        series = iterate(
+            source.uniform(-1, 1, 2).tolist(), lambda z: 1 + 0.3 * z[-2] - 1.4 * z[-1] * z[-1], 102
+        )
         if abs(series[-1]) < 2:  # else the start escaped the attractor
             return series
 

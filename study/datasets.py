@@ -24,12 +24,16 @@ BUILT_IN = {
     "diabetes": BuiltIn("Pima Indians diabetes", f"NIDDK; Smith et al. (1988); {_UCI}", 20),
     "glass": BuiltIn("Glass identification", f"B. German; Evett and Spiehler (1987); {_UCI}", 12),
     "iris": BuiltIn("Iris species", "R. A. Fisher (1936)", 8),
-    "wdbc": BuiltIn("Wisconsin diagnostic breast cancer", f"Wolberg, Street and Mangasarian (1993); {_UCI}", 25),
+    "wdbc": BuiltIn(
+        "Wisconsin diagnostic breast cancer", f"Wolberg, Street and Mangasarian (1993); {_UCI}", 25
+    ),
     "wine": BuiltIn("Wine cultivars", f"M. Forina et al., PARVUS; {_UCI}", 10),
     "henon": BuiltIn("Henon map", _GENERATED, 10, (2, 1)),
     "logistic": BuiltIn("Logistic map", _GENERATED, 10, (4, 3, 2, 1)),
     "mackey_glass": BuiltIn("Mackey-Glass equation", _GENERATED, 20, (19, 13, 7, 1)),
-    "sunspots": BuiltIn("Yearly sunspots, 1700-2008", "National Geophysical Data Center (NOAA)", 10, (4, 3, 2, 1)),
+    "sunspots": BuiltIn(
+        "Yearly sunspots, 1700-2008", "National Geophysical Data Center (NOAA)", 10, (4, 3, 2, 1)
+    ),
     "ts5": BuiltIn("Noisy nonlinear series TS5", _GENERATED, 5, tuple(range(10, 0, -1))),
 }
 

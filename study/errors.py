@@ -1,4 +1,4 @@
-"""The error that users are shown as a message, without a traceback."""
+"""The errors that users are shown as a message, without a traceback."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,6 +8,10 @@ MOST_NAMES_LISTED = 12
 
 class SwarmsweepError(Exception):
     """Something that the user can put right. The message names the cause and holds no password."""
+
+
+class UnavailableError(SwarmsweepError):
+    """A server cannot be used just now. Work that is under way waits for it."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -23,7 +23,9 @@ _SEED_COUNT = Parameter("seeds", int, None, "how many seeds", least=1, most=2**3
 
 
 def bundled() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(str(files("swarmsweep.study") / "bundled")).glob("*.toml"))}
+    return {
+        path.stem: path for path in sorted(Path(str(files("swarmsweep.study") / "bundled")).glob("*.toml"))
+    }
 
 
 def load(reference: str | Path) -> Study:
@@ -60,7 +62,9 @@ def parse(source: str, default_name: str) -> Study:
 def from_mapping(document: Mapping[str, Any], source: str, default_name: str) -> Study:
     for key in document:
         if key.lower() in PARAMETERS:
-            raise SwarmsweepError(f"{key} is a parameter: put it under [params], or under [grid] to sweep it.")
+            raise SwarmsweepError(
+                f"{key} is a parameter: put it under [params], or under [grid] to sweep it."
+            )
     given = table(document, "top level", KEYS)
     for section, body in given.items():
         if section != "variants" and isinstance(body, dict) and (strays := body.keys() & set(KEYS[:4])):
@@ -96,5 +100,7 @@ def _read_datasets(value: Any) -> dict[str, StudyData]:
 
 def _read_seeds(value: Any) -> Sequence[int]:
     if isinstance(value, list):
-        return distinct([checked(_SEED, seed, "each of seeds") for seed in filled_list(value, "seeds")], "seeds")
+        return distinct(
+            [checked(_SEED, seed, "each of seeds") for seed in filled_list(value, "seeds")], "seeds"
+        )
     return range(checked(_SEED_COUNT, value, "seeds"))

@@ -1,0 +1,53 @@
+"""`init`, `studies` and `datasets`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swarmsweep.cli.output import print_table
+from swarmsweep.study.errors import SwarmsweepError
+
+
+def init(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write.")] = Path("study.toml"),
+    bundled: Annotated[
+        str | None, typer.Option("--from", metavar="STUDY", help="Copy a bundled study instead.")
+    ] = None,
+) -> None:
+    """Write a commented study file to start from."""
+    from swarmsweep.study.file import load
+    from swarmsweep.study.template import template
+
+    text = load(bundled).source if bundled else template(path.stem)
+    if not path.suffix:
+        path = path.with_suffix(".toml")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise SwarmsweepError(f"{path} exists already. Name another file.") from None
+    print(f"Wrote {path}. Edit it, then: swarmsweep run {shlex.quote(str(path))}")
+
+
+def studies() -> None:
+    """List the bundled studies."""
+    from swarmsweep.study.file import bundled, load
+
+    loaded = map(load, bundled().values())
+    print_table(["study", "runs", "about"], [(study.name, study.size, study.description) for study in loaded])
+
+
+def datasets() -> None:
+    """List the built-in data sets, with their credit."""
+    from swarmsweep.study.datasets import BUILT_IN, built_in
+
+    rows = []
+    for name, entry in BUILT_IN.items():
+        data = built_in(name)
+        classes = len(data.classes) or None
+        rows.append(
+            (name, data.task, *data.inputs.shape, classes, entry.hidden, f"{entry.about}: {entry.credit}")
+        )
+    print_table(["data set", "task", "patterns", "inputs", "classes", "hidden", "source"], rows)

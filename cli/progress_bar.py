@@ -1,0 +1,54 @@
+"""The progress of `run`: a bar on a terminal, and a line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from swarmsweep.cli.output import counted, duration
+from swarmsweep.worker.follow import Sight
+
+LOG_EVERY_SECONDS = 15
+WORKERLESS_SECONDS = 3
+
+
+def _describe(sight: Sight) -> str:
+    progress = sight.progress
+    parts = [f"{progress.done:,}/{progress.total:,} runs"]
+    if progress.failed:
+        parts.append(f"{progress.failed:,} failed")
+    if progress.runs_per_second and progress.seconds_left is not None:
+        parts += [f"{progress.runs_per_second:,.1f}/s", f"{duration(progress.seconds_left)} left"]
+    if progress.open:
+        parts.append(counted(sight.slots, "slot"))
+    return ", ".join(parts)
+
+
+@contextmanager
+def progress_bar(name: str) -> Iterator[Callable[[Sight], None]]:
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[text]}")
+    logged_at = manned_at = time.monotonic()
+    warned = False
+    with Progress(*columns, console=console, auto_refresh=False, disable=not console.is_terminal) as bar:
+        task = bar.add_task(name, text="")
+
+        def show(sight: Sight) -> None:
+            nonlocal logged_at, manned_at, warned
+            now, progress = time.monotonic(), sight.progress
+            bar.update(
+                task, completed=progress.done, total=progress.total, text=_describe(sight), refresh=True
+            )
+            if bar.disable and (now - logged_at > LOG_EVERY_SECONDS or not progress.open):
+                print(f"{name}: {_describe(sight)}", file=sys.stderr)
+                logged_at = now
+            if sight.slots:
+                manned_at, warned = now, False
+            elif now - manned_at > WORKERLESS_SECONDS and not warned:
+                print("No worker is running. Start one with: swarmsweep worker", file=sys.stderr)
+                warned = True
+
+        yield show

@@ -1,0 +1,76 @@
+"""`sql`."""
+
+import csv
+import itertools
+import json
+import math
+import sys
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from swarmsweep.cli.options import DEFAULT_DB, Db
+from swarmsweep.cli.output import print_table
+
+MOST_TABLE_ROWS = 10_000
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+def _plain(value: Any) -> Any:
+    """The same Python value from either database."""
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    return value.hex() if isinstance(value, bytes | memoryview) else value
+
+
+def _for_json(value: Any) -> Any:
+    """JSON has no infinity. This spelling is one that Python's float() and JavaScript's Number() read."""
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="One SQL query.")],
+    format: Annotated[
+        Format, typer.Option(case_sensitive=False, help="How to print the rows.")
+    ] = Format.table,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Run a read-only SQL query.
+
+    The views are results, traces, summary, progress and runs. For example:
+
+    \b
+    swarmsweep sql "SELECT dataset, config_id, n, e_g_mean FROM summary"
+    """
+    from swarmsweep.db import query as queries
+    from swarmsweep.db.schema import open_database
+    from swarmsweep.db.spreadsheet import inert
+
+    with queries.query(open_database(db), query) as answer:
+        rows = ([_plain(value) for value in row] for row in answer.rows)
+        if format is Format.table:
+            print_table(answer.columns, itertools.islice(rows, MOST_TABLE_ROWS))
+            if next(rows, None):
+                typer.echo(f"These are the first {MOST_TABLE_ROWS:,} rows. --format csv gives all.", err=True)
+        elif format is Format.csv:
+            lines = itertools.chain([answer.columns], rows)
+            csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, line) for line in lines)
+        else:
+            keys = _distinct(answer.columns)
+            print("[", end="")
+            for index, row in enumerate(rows):
+                record = json.dumps(dict(zip(keys, map(_for_json, row), strict=True)), default=str)
+                print(f"{',' if index else ''}\n{record}", end="")
+            print("\n]")
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """Two columns of one name would overwrite each other in an object."""
+    return [f"{name}_{index + 1}" if name in columns[:index] else name for index, name in enumerate(columns)]

@@ -1,0 +1,145 @@
+"""`run`, `submit` and `worker`."""
+
+import logging
+import shlex
+import signal
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from swarmsweep.cli.options import DEFAULT_DB, BrokerUrl, Db, StudyFile
+from swarmsweep.cli.output import counted, duration
+from swarmsweep.study.errors import SwarmsweepError
+
+if TYPE_CHECKING:
+    from swarmsweep.scheduler.platform import Platform
+    from swarmsweep.study.study import Study
+
+MOST_SLOTS = 1024
+
+
+def _submit(platform: "Platform", study: "Study") -> int:
+    submitted = platform.submit(study)
+    tally = submitted.tally
+    if submitted.kept_as:
+        print(
+            f"The file no longer covers all stored results, so its earlier form stays as {submitted.kept_as!r}."
+        )
+    print(
+        f"{study.name}: {counted(tally.runs, 'run')}, {tally.new:,} new, {tally.runs - tally.new:,} reused "
+        f"({tally.done:,} done)",
+        flush=True,
+    )
+    return submitted.study_id
+
+
+def run(
+    study: StudyFile,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=MOST_SLOTS,
+            help="Local processes. Default: every usable core; none if a broker is set.",
+        ),
+    ] = None,
+    db: Db = DEFAULT_DB,
+    broker: BrokerUrl = None,
+) -> None:
+    """Run a study to its end, here or on the cluster.
+
+    Ctrl-C stops cleanly, and the same command resumes. Runs that already have a result are never computed
+    again. The exit status is 0 only when every run has a result.
+    """
+    from swarmsweep.cli.progress_bar import progress_bar
+    from swarmsweep.cli.status import print_failures
+    from swarmsweep.scheduler.platform import Platform
+    from swarmsweep.study.file import load
+    from swarmsweep.worker.follow import follow
+    from swarmsweep.worker.machine import usable_cores
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    began = time.monotonic()
+    loaded = load(study)
+    platform = Platform.connect(db, broker)
+    slots = workers or (0 if platform.queue else usable_cores())
+    try:
+        study_id = _submit(platform, loaded)
+        with progress_bar(loaded.name) as show:
+            progress = follow(platform.database, study_id, slots, platform.queue, show)
+    except KeyboardInterrupt:
+        rest = "The workers carry on" if platform.queue else "Finished runs are stored"
+        typer.echo(f"Stopped. {rest}; the same command resumes.", err=True)
+        raise typer.Exit(130) from None
+    if progress.failed:
+        print_failures(platform.database, study_id, loaded.name)
+        raise SwarmsweepError(f"{progress.failed:,} of {counted(progress.total, 'run')} failed.")
+    print(f"Done in {duration(time.monotonic() - began)}. Next: swarmsweep report {shlex.quote(loaded.name)}")
+
+
+def submit(
+    study: StudyFile,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Store nothing; count and estimate.")] = False,
+    db: Db = DEFAULT_DB,
+    broker: BrokerUrl = None,
+) -> None:
+    """Enqueue a study for the workers, and return."""
+    from swarmsweep.scheduler.platform import Platform, estimate
+    from swarmsweep.study.file import load
+
+    loaded = load(study)
+    if dry_run:
+        tally = estimate(db, loaded)
+        print(
+            f"{loaded.name}: {counted(tally.runs, 'run')}, {tally.new:,} new, {tally.runs - tally.new:,} reused"
+        )
+        print(
+            f"{tally.runs - tally.done:,} to compute: about {duration(tally.seconds)} of one core, "
+            f"and at most {tally.bytes / 1e6:,.1f} MB. Nothing was stored."
+        )
+        return
+    platform = Platform.connect(db, broker)
+    _submit(platform, loaded)
+    if platform.queue:
+        print(f"Enqueued. Follow it with: swarmsweep status {shlex.quote(loaded.name)}")
+    else:
+        print(f"Stored. No broker is set, so compute it with: swarmsweep run {shlex.quote(study)}")
+
+
+def worker(
+    concurrency: Annotated[
+        int | None,
+        typer.Option(min=1, max=MOST_SLOTS, help="Training processes. Default: every usable core."),
+    ] = None,
+    exit_when_idle: Annotated[
+        bool, typer.Option("--exit-when-idle", help="Exit once no run is pending or running: for batch jobs.")
+    ] = False,
+    idle_seconds: Annotated[
+        float, typer.Option(min=0, help="How long --exit-when-idle waits for more work.")
+    ] = 10,
+    db: Db = DEFAULT_DB,
+    broker: BrokerUrl = None,
+) -> None:
+    """Compute enqueued runs, as a Celery worker.
+
+    It needs the two URLs and no shared files. On SIGTERM or Ctrl-C it saves long runs, hands its work back
+    and exits.
+    """
+    from swarmsweep.scheduler.platform import Platform
+    from swarmsweep.worker.celery_worker import ClusterWorker
+    from swarmsweep.worker.machine import usable_cores
+
+    platform = Platform.connect(db, broker) if broker else None
+    if not platform or not platform.queue:
+        raise SwarmsweepError(
+            "A worker needs a broker: set SWARMSWEEP_BROKER or --broker. "
+            "`swarmsweep services start` provides one, and `swarmsweep run` needs none."
+        )
+    slots = concurrency or usable_cores()
+    for handler in logging.getLogger().handlers:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log = logging.getLogger(__name__)
+    log.info("Worker with %s, on %s.", counted(slots, "slot"), platform.database)
+    ClusterWorker(platform.database, platform.queue, slots, idle_seconds if exit_when_idle else None).serve()
+    log.info("Stopped.")

@@ -1,0 +1,41 @@
+"""Data sets, checkpoints and weights as bytes, in numpy's own formats. Nothing is ever pickled."""
+
+import io
+import json
+from collections.abc import Mapping
+
+import numpy as np
+
+from swarmsweep.db.connection import Session
+from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.data import Dataset
+
+
+def pack(arrays: Mapping[str, Array]) -> bytes:
+    stream = io.BytesIO()
+    np.savez(stream, allow_pickle=False, **arrays)
+    return stream.getvalue()
+
+
+def unpack(content: bytes) -> dict[str, Array]:
+    return dict(np.load(io.BytesIO(content), allow_pickle=False))
+
+
+def store_dataset(session: Session, dataset_id: str, data: Dataset) -> None:
+    if session.run("SELECT 1 FROM dataset WHERE id = :id", id=dataset_id).first():
+        return
+    arrays = {name: value for name, value in vars(data).items() if isinstance(value, np.ndarray)}
+    description = {name: value for name, value in vars(data).items() if name not in arrays}
+    session.run(
+        "INSERT INTO dataset VALUES (:id, :description, :arrays)",
+        id=dataset_id,
+        description=json.dumps(description),
+        arrays=pack(arrays),
+    )
+
+
+def load_dataset(session: Session, dataset_id: str) -> Dataset:
+    description, arrays = session.run(
+        "SELECT CAST(description AS text), arrays FROM dataset WHERE id = :id", id=dataset_id
+    ).one()
+    return Dataset(**json.loads(description), **unpack(arrays))

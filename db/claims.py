@@ -1,0 +1,146 @@
+"""A run's changes of state while it is worked on: pending -> running -> done, failed or pending again.
+
+A claim is (run id, attempt). Every later step checks the attempt, so a claim that was lost changes nothing.
+Rows are locked in id order or skipped, so no two of these steps can deadlock.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from swarmsweep.db.connection import APPLICATION, STALLED_WRITE_SECONDS, Session
+
+MOST_FAILURES = 3
+LONGEST_ERROR = 1000
+
+IS_WANTED = """EXISTS (SELECT 1 FROM cell JOIN study ON study.id = cell.study_id
+    JOIN study_seed ON study_seed.study_id = study.id
+    WHERE cell.setup_id = run.setup_id AND study_seed.seed = run.seed AND NOT study.paused)"""
+
+# A stray is a pending run whose message is spent: the next reconciliation hands it out first.
+_BACK_TO_PENDING = "state = 'pending', stray = true, lease_until = NULL"
+
+
+class Claim(NamedTuple):
+    run_id: str
+    attempt: int
+    setup_id: str
+    seed: int
+
+
+class Holder(NamedTuple):
+    """One process of a worker. It holds one batch at a time."""
+
+    worker_id: str
+    pid: int
+
+
+class Setup(NamedTuple):
+    dataset_id: str
+    settings: dict[str, Any]
+    method_version: int
+
+
+def setups_of(session: Session, run_ids: list[str]) -> dict[str, Setup]:
+    rows = session.run(
+        """SELECT id, dataset_id, CAST(params AS text), method_version FROM setup
+        WHERE id IN (SELECT setup_id FROM run WHERE id IN :ids)""",
+        ids=run_ids,
+    )
+    return {key: Setup(dataset, json.loads(params), version) for key, dataset, params, version in rows}
+
+
+def claim(session: Session, run_ids: list[str], holder: Holder, lease: float) -> list[Claim]:
+    """Take those of the runs that are pending and wanted. A run that must go alone is not taken in company."""
+    rows = session.run(
+        # "|| ''" keeps the planner on the primary key: stale statistics favour the index of all pending runs.
+        f"""UPDATE run SET state = 'running', attempt = attempt + 1, stray = false,
+            worker_id = :worker_id, pid = :pid, lease_until = {{now}} + :lease
+        WHERE id IN (SELECT id FROM run WHERE id IN :ids AND state || '' = 'pending' AND (:alone OR NOT solo)
+            AND {IS_WANTED} FOR UPDATE SKIP LOCKED)
+        RETURNING id, attempt, setup_id, seed""",
+        ids=run_ids,
+        alone=len(run_ids) == 1,
+        lease=lease,
+        **holder._asdict(),
+    )
+    return sorted(Claim(*row) for row in rows)
+
+
+def lock_held(session: Session, claims: Collection[Claim]) -> list[str]:
+    """The ids of the claims that still stand. They stay so until the transaction ends."""
+    attempts = {each.run_id: each.attempt for each in claims}
+    rows = session.run(
+        "SELECT id, attempt, state FROM run WHERE id IN :ids ORDER BY id FOR UPDATE", ids=list(attempts)
+    )
+    return [run_id for run_id, attempt, state in rows if (attempt, state) == (attempts[run_id], "running")]
+
+
+def renew(session: Session, claims: Sequence[Claim], lease: float) -> int:
+    """Extend the leases, and return how many still stand."""
+    held = lock_held(session, claims)
+    session.run("UPDATE run SET lease_until = {now} + :lease WHERE id IN :ids", ids=held, lease=lease)
+    return len(held)
+
+
+def release(session: Session, claims: Sequence[Claim]) -> None:
+    session.run(f"UPDATE run SET {_BACK_TO_PENDING} WHERE id IN :ids", ids=lock_held(session, claims))
+
+
+def record_crash(session: Session, holder: Holder, cause: str) -> int:
+    """A parent saw its process fail. A batch is run again one by one; only a run alone is blamed."""
+    held = _running(session, "worker_id = :worker_id AND pid = :pid", "FOR UPDATE", **holder._asdict())
+    session.run(
+        f"""UPDATE run SET {_BACK_TO_PENDING}, solo = true, failures = failures + :blame, error = :cause
+        WHERE id IN :ids""",
+        ids=held,
+        blame=int(len(held) == 1),
+        cause=cause[:LONGEST_ERROR].replace("\0", ""),
+    )
+    session.run(
+        "UPDATE run SET state = 'failed', stray = false WHERE id IN :ids AND failures >= :most",
+        ids=held,
+        most=MOST_FAILURES,
+    )
+    return len(held)
+
+
+def release_worker(session: Session, worker_id: str) -> None:
+    _give_back(session, "worker_id = :worker_id", worker_id=worker_id)
+
+
+def expire_leases(session: Session, interval: float, grace: float) -> bool:
+    """Free the runs of silent workers, unless someone did within `interval`. Return whether we did.
+
+    If no one could for `grace` seconds, the database was away: workers get that long again to renew.
+    """
+    gap = session.run("SELECT {now} - reconciled_at FROM platform FOR UPDATE SKIP LOCKED").scalar()
+    if gap is None or 0 <= gap < interval:
+        return False
+    session.run("UPDATE platform SET reconciled_at = {now}")
+    if gap > grace:
+        ending = _running(session, "lease_until < {now} + :grace", "FOR UPDATE SKIP LOCKED", grace=grace)
+        session.run("UPDATE run SET lease_until = {now} + :grace WHERE id IN :ids", ids=ending, grace=grace)
+    else:
+        _give_back(session, "lease_until < {now}")
+    if session.postgres:
+        # The server's own timeout misses a client that froze in the middle of a COPY.
+        session.run(
+            """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE datname = current_database() AND usename = current_user AND application_name = :name
+                AND state = 'active' AND wait_event = 'ClientRead' AND query LIKE 'COPY % FROM STDIN%'
+                AND query_start < now() - make_interval(secs => :stalled)""",
+            name=APPLICATION,
+            stalled=STALLED_WRITE_SECONDS * 1.5,
+        )
+    return True
+
+
+def _running(session: Session, condition: str, lock: str, **values: Any) -> list[str]:
+    sql = f"SELECT id FROM run WHERE state = 'running' AND {condition} ORDER BY id || '' {lock}"
+    return list(session.run(sql, **values).scalars())
+
+
+def _give_back(session: Session, condition: str, **values: Any) -> None:
+    if ids := _running(session, condition, "FOR UPDATE SKIP LOCKED", **values):
+        session.run(f"UPDATE run SET {_BACK_TO_PENDING} WHERE id IN :ids", ids=ids)

@@ -1,0 +1,85 @@
+"""Users' own SQL, which can read and never write."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from swarmsweep.db.connection import Database, Session
+from swarmsweep.study.errors import SwarmsweepError
+
+FETCH_ROWS = 10_000
+
+_SQLITE_READS = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+_SQLITE_READ_PRAGMAS = {"table_info", "table_xinfo", "table_list", "integrity_check"}
+_READ_ONLY = "only one query can be run, and it can only read"
+
+
+class Rows(NamedTuple):
+    columns: list[str]
+    rows: Iterator[tuple[Any, ...]]
+
+
+@contextmanager
+def query(database: Database, sql: str) -> Iterator[Rows]:
+    """The rows of one statement, streamed while the context lasts."""
+    if not sql.strip("; \t\r\n"):
+        raise SwarmsweepError("The query is empty.")
+    with database.read() as session:
+        try:
+            with (_postgres_cursor if session.postgres else _sqlite_cursor)(session, sql) as cursor:
+                first = cursor.fetchmany(FETCH_ROWS)
+                yield Rows([column[0] for column in cursor.description or ()], _all_rows(cursor, first))
+        except session.driver.Error as error:
+            raise SwarmsweepError(f"The query failed: {_cause(error)}") from None
+
+
+def _all_rows(cursor: Any, chunk: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    while chunk:
+        yield from chunk
+        chunk = cursor.fetchmany(FETCH_ROWS)
+
+
+def _cause(error: Any) -> str:
+    if isinstance(error, sqlite3.Error):
+        refused = any(
+            sign in str(error) for sign in ("authoriz", "one statement", "readonly", "cannot modify")
+        )
+        return _READ_ONLY if refused else str(error)
+    if error.pgcode in ("42P11", "25006"):  # not a single query; a write
+        return _READ_ONLY
+    return " ".join(filter(None, [error.diag.message_primary or str(error), error.diag.message_hint]))
+
+
+@contextmanager
+def _postgres_cursor(session: Session, sql: str) -> Iterator[Any]:
+    """A PL/pgSQL cursor takes exactly one statement, so no COMMIT can end the read-only transaction."""
+    session.run("SET TRANSACTION READ ONLY")
+    session.run("SELECT set_config('swarmsweep.query', :sql, true)", sql=sql)
+    session.run(
+        """DO $$ DECLARE answer refcursor = 'answer';
+        BEGIN OPEN answer NO SCROLL FOR EXECUTE current_setting('swarmsweep.query'); END $$"""
+    )
+    yield session.driver.cursor("answer")
+
+
+@contextmanager
+def _sqlite_cursor(session: Session, sql: str) -> Iterator[Any]:
+    def authorise(action: int, name: str | None, *_: Any) -> int:
+        reads = action in _SQLITE_READS or (action == sqlite3.SQLITE_PRAGMA and name in _SQLITE_READ_PRAGMAS)
+        # SQLite asks for this when it first sets up a table-valued function, and writes nothing.
+        declares = action == sqlite3.SQLITE_UPDATE and name == "sqlite_master"
+        return sqlite3.SQLITE_OK if reads or declares else sqlite3.SQLITE_DENY
+
+    connection: sqlite3.Connection = session.driver
+    connection.set_authorizer(authorise)
+    connection.set_progress_handler(lambda: 0, 100_000)  # lets Ctrl-C through
+    try:
+        yield connection.execute(sql)
+    finally:
+        connection.set_authorizer(None)

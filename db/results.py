@@ -1,0 +1,103 @@
+"""Storing and loading what runs leave: results and checkpoints."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmsweep.db import bulk
+from swarmsweep.db.arrays import pack, unpack
+from swarmsweep.db.claims import Claim, lock_held
+from swarmsweep.db.connection import Session
+from swarmsweep.db.views import MEASURES
+from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.outcome import Outcome
+from swarmsweep.trainer.versions import KERNEL_VERSION
+
+
+class Finished(NamedTuple):
+    outcome: Outcome
+    seconds: float
+
+
+class Checkpoint(NamedTuple):
+    iteration: int
+    seconds: float
+    arrays: dict[str, Array]
+
+
+def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str) -> int:
+    """Store the results whose claims still stand, and return how many those were."""
+    held = lock_held(session, finished)
+    session.run("DELETE FROM checkpoint WHERE run_id IN :ids", ids=held)
+    session.run("UPDATE run SET state = 'done', lease_until = NULL, error = NULL WHERE id IN :ids", ids=held)
+    now = session.run("SELECT {now}").scalar_one()
+    by_id = {claim.run_id: (claim, *each) for claim, each in finished.items()}
+    results, traces, networks = [], [], []
+    for claim, outcome, seconds in (by_id[run_id] for run_id in held):
+        results.append(
+            {
+                "run_id": claim.run_id,
+                **outcome.measures,
+                "overflowed": outcome.overflowed,
+                "seconds": seconds,
+                "iterations": len(outcome.traces["e_t"]),
+                "evaluations": outcome.evaluations,
+                "model": json.dumps(outcome.model),
+                "kernel_version": KERNEL_VERSION,
+                "worker_id": worker_id,
+                "attempts": claim.attempt,
+                "finished_at": now,
+            }
+        )
+        traces += [(claim.run_id, name, points) for name, points in outcome.traces.items()]
+        networks += [(claim.run_id, member, row.tobytes()) for member, row in enumerate(outcome.weights)]
+    if held:
+        bulk.insert(session, "result", list(results[0]), (list(row.values()) for row in results))
+        bulk.insert(session, "trace", ("run_id", "name", "points"), traces)
+        bulk.insert(session, "network", ("run_id", "member", "weights"), networks)
+    return len(held)
+
+
+def load_outcome(session: Session, run_id: str, precision: str) -> Outcome:
+    """A finished run's outcome, as the trainer gave it."""
+    *measures, overflowed, evaluations, model = session.run(
+        f"SELECT {', '.join(MEASURES)}, overflowed, evaluations, CAST(model AS text) FROM result WHERE run_id = :id",
+        id=run_id,
+    ).one()
+    names = session.run("SELECT name FROM trace WHERE run_id = :id", id=run_id).scalars().all()
+    members = session.run(
+        "SELECT weights FROM network WHERE run_id = :id ORDER BY member", id=run_id
+    ).scalars()
+    return Outcome(
+        dict(zip(MEASURES, measures, strict=True)),
+        bool(overflowed),
+        evaluations,
+        weights=np.array([np.frombuffer(weights, precision) for weights in members]),
+        traces={name: bulk.read_traces(session, [run_id], name)[run_id] for name in names},
+        model=json.loads(model),
+    )
+
+
+def save_checkpoints(session: Session, checkpoints: Mapping[Claim, Checkpoint]) -> None:
+    held = lock_held(session, checkpoints)
+    session.run("DELETE FROM checkpoint WHERE run_id IN :ids", ids=held)
+    # A long run that has moved on is not to blame for having been killed earlier.
+    session.run("UPDATE run SET failures = 0 WHERE id IN :ids", ids=held)
+    rows = (
+        (claim.run_id, KERNEL_VERSION, saved.iteration, saved.seconds, pack(saved.arrays))
+        for claim, saved in checkpoints.items()
+        if claim.run_id in held
+    )
+    bulk.insert(session, "checkpoint", ("run_id", "kernel_version", "iteration", "seconds", "arrays"), rows)
+
+
+def load_checkpoints(session: Session, run_ids: list[str]) -> dict[str, Checkpoint]:
+    """Another kernel's checkpoints are passed over: those runs start afresh."""
+    rows = session.run(
+        "SELECT run_id, iteration, seconds, arrays FROM checkpoint WHERE run_id IN :ids AND kernel_version = :kernel",
+        ids=run_ids,
+        kernel=KERNEL_VERSION,
+    )
+    return {row.run_id: Checkpoint(row.iteration, row.seconds, unpack(row.arrays)) for row in rows}

@@ -1,0 +1,51 @@
+"""Cutting waiting runs into batches."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from swarmsweep.db import backlog
+from swarmsweep.db.backlog import Waiting
+from swarmsweep.db.connection import Database
+
+Batch = list[str]
+
+BATCH_SECONDS = 1.5
+LEAST_BATCH_SECONDS = 0.05
+MOST_BATCH_RUNS = 256
+LOWEST_PRIORITY = 9
+
+
+def batches(runs: Iterable[Waiting], seconds_left: float, slots: int) -> Iterator[Batch]:
+    """Runs of one shape, about BATCH_SECONDS at a time, and less near the end so that no slot stands idle."""
+    batch: Batch = []
+    shape, room = None, 0
+    for run in runs:
+        if run.solo:
+            yield [run.run_id]
+            continue
+        if run.shape != shape or len(batch) == room:
+            if batch:
+                yield batch
+            seconds = min(BATCH_SECONDS, max(LEAST_BATCH_SECONDS, seconds_left / (2 * slots)))
+            batch, shape, room = [], run.shape, min(MOST_BATCH_RUNS, max(1, round(seconds / run.seconds)))
+        batch.append(run.run_id)
+        seconds_left -= run.seconds
+    if batch:
+        yield batch
+
+
+def pending_batches(database: Database, study_id: int, slots: int) -> list[Batch]:
+    with database.read() as session:
+        seconds = backlog.pending_seconds(session, study_id)
+        return list(batches(backlog.pending(session, study_id), seconds, slots))
+
+
+def stray_batches(database: Database, slots: int, study_id: int | None = None) -> list[Batch]:
+    with database.write() as session:
+        strays = backlog.take_strays(session, study_id)
+    return list(batches(strays, sum(run.seconds for run in strays), slots))
+
+
+def priority(seconds: float) -> int:
+    """1 for a study of under half a minute, then a step down for each factor of four. 0 is for strays."""
+    return min(LOWEST_PRIORITY, 1 + math.ceil(math.log(max(1, seconds / 30), 4)))

@@ -1,0 +1,70 @@
+"""A database with, or without, a queue: what the two settings name."""
+
+import logging
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from swarmsweep.db import backlog
+from swarmsweep.db.address import Address
+from swarmsweep.db.connection import Database
+from swarmsweep.db.schema import open_database
+from swarmsweep.db.submission import Tally
+from swarmsweep.scheduler import submit
+from swarmsweep.scheduler.timing import Timing
+from swarmsweep.study.errors import SwarmsweepError, UnavailableError
+from swarmsweep.study.study import Study
+
+if TYPE_CHECKING:
+    from swarmsweep.scheduler.broker import Queue
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Platform:
+    database: Database
+    queue: "Queue | None"
+
+    @classmethod
+    def connect(cls, db: str, broker_url: str | None) -> "Platform":
+        """Check every setting before anything is stored. Celery is imported only if there is a broker."""
+        Timing.from_environment()
+        if not broker_url:
+            return cls(open_database(db), None)
+        from swarmsweep.scheduler.broker import Broker
+
+        if Address.parse(db).file:
+            raise SwarmsweepError(
+                "A broker needs PostgreSQL, since workers cannot share a SQLite file. "
+                "Set SWARMSWEEP_DB to a postgresql:// URL, or unset SWARMSWEEP_BROKER."
+            )
+        broker = Broker(broker_url)
+        broker.check()
+        database = open_database(db)
+        with database.read() as session:
+            return cls(database, broker.queue(backlog.platform_id(session)))
+
+    def submit(self, study: Study) -> submit.Submitted:
+        submitted = submit.submit(self.database, study)
+        if self.queue:
+            from swarmsweep.scheduler.reconcile import publish_study
+
+            try:
+                publish_study(self.database, self.queue, submitted.study_id, submitted.priority)
+            except UnavailableError as error:
+                log.warning("%s The study is stored, and workers enqueue it when they can.", error)
+        return submitted
+
+
+def estimate(db: str, study: Study) -> Tally:
+    """A dry run, which does not even create a missing SQLite file."""
+    file = Address.parse(db).file
+    missing = file is not None and not file.exists()
+    with tempfile.TemporaryDirectory() as scratch:
+        database = open_database(Path(scratch, "empty.db") if missing else db, quiet=missing)
+        try:
+            return submit.dry_run(database, study)
+        finally:
+            database.close()

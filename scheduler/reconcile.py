@@ -1,0 +1,51 @@
+"""Keeping the queue in step with the database. Workers and `run` all do this, so no one process is needed."""
+
+from swarmsweep.db import backlog, claims, workers
+from swarmsweep.db.bulk import chunks
+from swarmsweep.db.connection import Database
+from swarmsweep.scheduler.batching import pending_batches, stray_batches
+from swarmsweep.scheduler.broker import Queue
+from swarmsweep.scheduler.timing import Timing
+
+LEAST_SLOTS = 8  # workers may be yet to start
+MESSAGES_PER_RENEWAL = 2000
+
+
+def reconcile(database: Database, queue: Queue, timing: Timing) -> None:
+    """Free expired leases, and publish whatever is pending and may have no message."""
+    with database.write() as session:
+        if not claims.expire_leases(session, timing.reconcile, timing.grace):
+            return
+    epoch, lengths = queue.epoch(), queue.lengths()
+    if strays := stray_batches(database, _slots(database)):
+        queue.publish(strays, priority=0)
+    # A study's messages wait at its own priority or, for strays, at the top.
+    drained = set() if strays or lengths[0] else {rank for rank, length in enumerate(lengths) if not length}
+    with database.read() as session:
+        lacking = [
+            study
+            for study in backlog.publications(session)
+            if study.epoch != epoch
+            or (study.priority in drained and backlog.has_runs(session, "pending", study.id))
+        ]
+    for study in lacking:
+        publish_study(database, queue, study.id, study.priority)
+
+
+def publish_study(database: Database, queue: Queue, study_id: int, priority: int) -> None:
+    """Publish all of a study's pending runs. If this is cut short, the lease lapses and another takes over."""
+    epoch = queue.epoch()
+    with database.write() as session:
+        if not backlog.start_publishing(session, study_id, epoch):
+            return
+    for chunk in chunks(pending_batches(database, study_id, _slots(database)), MESSAGES_PER_RENEWAL):
+        with database.write() as session:
+            backlog.keep_publishing(session, study_id)
+        queue.publish(chunk, priority)
+    with database.write() as session:
+        backlog.finish_publishing(session, study_id)
+
+
+def _slots(database: Database) -> int:
+    with database.read() as session:
+        return max(LEAST_SLOTS, sum(int(worker.slots) for worker in workers.live(session)))

@@ -1,0 +1,76 @@
+"""From a study to its stored runs."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from swarmsweep.db import submission
+from swarmsweep.db.arrays import store_dataset
+from swarmsweep.db.connection import Database
+from swarmsweep.db.submission import StagedCell, Tally
+from swarmsweep.scheduler.batching import priority
+from swarmsweep.study import identity
+from swarmsweep.study.study import Study
+from swarmsweep.trainer import cost
+from swarmsweep.trainer.parameters import shape_of
+
+
+class Submitted(NamedTuple):
+    study_id: int
+    priority: int
+    tally: Tally
+    kept_as: str | None  # the name now held by an earlier form of the study, whose results this one drops
+
+
+def _dataset_ids(study: Study) -> dict[str, str]:
+    return {name: identity.dataset_id(source.data) for name, source in study.datasets.items()}
+
+
+def _staged_cells(study: Study, dataset_ids: dict[str, str]) -> Iterator[StagedCell]:
+    by_shape: dict[object, tuple[str, float, int]] = {}
+    for cell in study.cells():
+        data, dataset_id, settings = (
+            study.datasets[cell.dataset].data,
+            dataset_ids[cell.dataset],
+            cell.settings,
+        )
+        if (key := (dataset_id, shape_of(settings))) not in by_shape:
+            by_shape[key] = (
+                identity.shape_id(dataset_id, settings),
+                cost.estimated_seconds(data, settings),
+                cost.estimated_bytes(data, settings),
+            )
+        yield StagedCell(
+            cell.dataset,
+            cell.position,
+            cell.config_id,
+            cell.levels.get("variant"),
+            json.dumps(cell.levels),
+            identity.setup_id(dataset_id, settings),
+            dataset_id,
+            json.dumps(settings),
+            *by_shape[key],
+        )
+
+
+def dry_run(database: Database, study: Study) -> Tally:
+    with database.read() as session:
+        return submission.stage(session, _staged_cells(study, _dataset_ids(study)), study.seeds)
+
+
+def submit(database: Database, study: Study) -> Submitted:
+    """Store the study and its new runs in one transaction."""
+    dataset_ids = _dataset_ids(study)
+    definition = {
+        "description": study.description,
+        "datasets": list(study.datasets),
+        "factors": study.factors,
+    }
+    with database.write() as session:
+        session.lock_structure()
+        tally = submission.stage(session, _staged_cells(study, dataset_ids), study.seeds)
+        for name, source in study.datasets.items():
+            store_dataset(session, dataset_ids[name], source.data)
+        rank = priority(tally.seconds)
+        study_id, kept_as = submission.store(session, study.name, definition, study.source, rank, tally.new)
+    return Submitted(study_id, rank, tally, kept_as)

@@ -1,0 +1,3 @@
+from swarmsweep.cli.main import main
+
+main()

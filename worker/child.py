@@ -1,0 +1,62 @@
+"""The process behind a slot. It reads a batch per line of its input and answers each with a line of JSON.
+
+The end of its input, which also comes when its parent dies, tells it to hand back its work and exit.
+"""
+
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+import traceback
+from typing import Any
+
+from swarmsweep.db.claims import Holder
+from swarmsweep.db.connection import Database
+from swarmsweep.scheduler.timing import Timing
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.worker.batch import BatchRunner
+
+
+def _answer(runner: BatchRunner, run_ids: list[str]) -> dict[str, Any]:
+    try:
+        return {"refusal": runner.work(run_ids)}
+    except SwarmsweepError as error:  # the database's trouble, not a run's
+        return {"trouble": str(error)}
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+        return {"crash": f"{kind}: {error} (in {place.name}, line {place.lineno})"}
+
+
+def main() -> None:
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    answers = os.dup(1)
+    os.dup2(2, 1)  # a stray print must not be taken for an answer
+    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            requests.put(line)
+        stop.set()
+        requests.put("")
+
+    threading.Thread(target=listen, daemon=True).start()
+    if not (greeting := requests.get()):
+        return
+    location, worker_id = json.loads(greeting)
+    runner = BatchRunner(Database(location), Holder(worker_id, os.getpid()), Timing.from_environment(), stop)
+    while (line := requests.get()) and not stop.is_set():
+        try:
+            os.write(answers, json.dumps(_answer(runner, json.loads(line))).encode() + b"\n")
+        except BrokenPipeError:
+            break
+    runner.database.close()
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # the listening thread still holds the input, which a normal exit would trip over

@@ -1,0 +1,80 @@
+"""A worker's slots on one machine. Celery's tasks and the local pool both hand their batches to a crew."""
+
+import logging
+import queue
+import threading
+import time
+from contextlib import suppress
+from types import TracebackType
+from typing import Self
+
+from swarmsweep.db import claims, workers
+from swarmsweep.db.connection import Database, Session
+from swarmsweep.scheduler.batching import Batch
+from swarmsweep.study.errors import UnavailableError
+from swarmsweep.worker import machine
+from swarmsweep.worker.slot import Slot
+
+BEAT_SECONDS = 3.0
+
+log = logging.getLogger(__name__)
+
+
+class Crew:
+    def __init__(self, database: Database, size: int) -> None:
+        self.size = size
+        self.stop = threading.Event()
+        self.refusals: set[str] = set()
+        self._database = database
+        self._worker = machine.this_worker(size)
+        self._idle: queue.LifoQueue[Slot] = queue.LifoQueue()
+        self._slots: list[Slot] = []
+        self._beat_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        with self._database.write() as session:
+            # No need to wait out the leases of processes that are known to be gone.
+            for other in workers.not_stopped_on(session, self._worker.host):
+                if not machine.is_running(other.pid, other.process_start):
+                    _retire(session, other.id)
+            workers.beat(session, self._worker)
+        for _ in range(self.size):
+            self._slots.append(Slot(self._database, self._worker.id, self.stop))
+            self._idle.put(self._slots[-1])
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self.interrupt()
+        for slot in self._slots:
+            slot.close()
+        with suppress(UnavailableError), self._database.write() as session:  # else the leases run out
+            _retire(session, self._worker.id)
+
+    def work(self, batch: Batch) -> bool:
+        """Train a batch on a free slot, from any thread. Return False if it had to be left to others."""
+        slot = self._idle.get()
+        try:
+            refusal = slot.work(batch)
+        finally:
+            self._idle.put(slot)
+        if refusal and refusal not in self.refusals:
+            self.refusals.add(refusal)
+            log.warning("%s", refusal)
+        return not refusal
+
+    def beat(self) -> None:
+        """Show as live in `status`. Call it often: it writes only when due."""
+        if time.monotonic() - self._beat_at > BEAT_SECONDS:
+            with self._database.write() as session:
+                workers.beat(session, self._worker)
+            self._beat_at = time.monotonic()
+
+    def interrupt(self) -> None:
+        self.stop.set()
+        for slot in self._slots:
+            slot.interrupt()
+
+
+def _retire(session: Session, worker_id: str) -> None:
+    claims.release_worker(session, worker_id)
+    workers.mark_stopped(session, worker_id)

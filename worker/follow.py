@@ -1,0 +1,91 @@
+"""Seeing a submitted study through: on local cores, on the cluster, or on both."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, NamedTuple
+
+from swarmsweep.db import claims, progress, workers
+from swarmsweep.db.connection import Database, DiskFullError
+from swarmsweep.db.progress import Progress
+from swarmsweep.scheduler.timing import Timing
+from swarmsweep.study.errors import SwarmsweepError, UnavailableError
+from swarmsweep.worker.crew import Crew
+from swarmsweep.worker.local import LocalPool
+from swarmsweep.worker.patience import Outage
+
+if TYPE_CHECKING:
+    from swarmsweep.scheduler.broker import Queue
+
+TICK_SECONDS = 0.5
+WATCHING_SHARE = 0.01  # of one core: counting a huge study is left to fewer ticks
+
+
+class Sight(NamedTuple):
+    progress: Progress
+    slots: int  # of all live workers
+
+
+def follow(
+    database: Database,
+    study_id: int,
+    local_slots: int,
+    queue: "Queue | None" = None,
+    show: Callable[[Sight], None] = lambda _: None,
+) -> Progress:
+    """Return once no run of the study is pending or running. On any exception, work is handed back first."""
+    timing, outage, wake = Timing.from_environment(), Outage(), threading.Event()
+    sight = _look(database, study_id)
+    show(sight)
+    if not sight.progress.open:
+        return sight.progress
+    with ExitStack() as stack:
+        crew = pool = None
+        if local_slots:
+            crew = stack.enter_context(Crew(database, min(local_slots, sight.progress.open)))
+            pool = stack.enter_context(LocalPool(database, crew, study_id, wake))
+        next_look, ran_dry = 0.0, False
+        while True:
+            try:
+                if pool:
+                    pool.tend()
+                if (began := time.monotonic()) >= next_look or (ran_dry and pool and pool.idle):
+                    show(sight := _look(database, study_id))
+                    next_look = began + min(10, (time.monotonic() - began) / WATCHING_SHARE)
+                    if not sight.progress.open:
+                        return sight.progress
+                    if crew and crew.refusals and pool and pool.idle and sight.slots == crew.size:
+                        raise SwarmsweepError("This installation cannot compute the runs that are left.")
+                _reconcile(database, queue, timing)
+                outage.over()
+            except DiskFullError:
+                raise
+            except UnavailableError as error:
+                outage.seen(error)
+            ran_dry = wake.wait(min(TICK_SECONDS, timing.reconcile))
+            wake.clear()
+
+
+def _look(database: Database, study_id: int) -> Sight:
+    with database.read() as session:
+        counts = progress.of_study(session, study_id)
+        paused = progress.is_paused(session, study_id)
+        slots = sum(worker.slots for worker in workers.live(session))
+    if paused is None:
+        raise SwarmsweepError("The study was deleted while it ran.")
+    if paused and counts.pending and not counts.running:
+        raise SwarmsweepError(
+            "The study was paused, or replaced by a changed one. The same command resumes it."
+        )
+    return Sight(counts, slots)
+
+
+def _reconcile(database: Database, queue: "Queue | None", timing: Timing) -> None:
+    if queue:
+        from swarmsweep.scheduler.reconcile import reconcile
+
+        reconcile(database, queue, timing)
+    else:
+        with database.write() as session:
+            claims.expire_leases(session, timing.reconcile, timing.grace)

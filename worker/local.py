@@ -1,0 +1,70 @@
+"""The local pool: one study's batches go straight from the database to a crew, with no broker."""
+
+import threading
+from collections import deque
+from types import TracebackType
+from typing import Self
+
+from swarmsweep.db.connection import Database
+from swarmsweep.scheduler.batching import Batch, pending_batches, stray_batches
+from swarmsweep.worker.crew import Crew
+
+
+class LocalPool:
+    """Several pools can work on one study: a claim that another has won is simply refused."""
+
+    def __init__(self, database: Database, crew: Crew, study_id: int, wake: threading.Event) -> None:
+        """`wake` is set whenever the pool needs `tend` to be called."""
+        self._database, self._crew, self._study_id, self._wake = database, crew, study_id, wake
+        self._batches: deque[Batch] = deque()
+        self._change = threading.Condition()
+        self._busy = 0
+        self._error: Exception | None = None
+        self._threads = [threading.Thread(target=self._feed) for _ in range(crew.size)]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self._crew.interrupt()
+        with self._change:
+            self._change.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    @property
+    def idle(self) -> bool:
+        with self._change:
+            return not self._batches and not self._busy
+
+    def tend(self) -> None:
+        """Put runs that came back at the front, look for more work if there is none, and pass on errors."""
+        if self._error:
+            raise self._error
+        self._crew.beat()
+        found = stray_batches(self._database, self._crew.size, self._study_id)
+        if not found and not self._batches and self._busy < self._crew.size and not self._crew.refusals:
+            found = pending_batches(self._database, self._study_id, self._crew.size)
+        with self._change:
+            self._batches.extendleft(reversed(found))
+            self._change.notify_all()
+
+    def _feed(self) -> None:
+        while True:
+            with self._change:
+                self._change.wait_for(lambda: self._batches or self._crew.stop.is_set())
+                if self._crew.stop.is_set():
+                    return
+                batch = self._batches.popleft()
+                self._busy += 1
+            try:
+                self._crew.work(batch)
+            except Exception as error:
+                self._error = error
+                self._crew.interrupt()
+            with self._change:
+                self._busy -= 1
+            if self._error or self.idle:
+                self._wake.set()

@@ -1,0 +1,56 @@
+"""Waiting out a server that is away."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from swarmsweep.db.connection import Database, DiskFullError, Session
+from swarmsweep.study.errors import UnavailableError
+
+T = TypeVar("T")
+
+LONGEST_PAUSE = 1.0
+QUIET_SECONDS = 2.0  # a restart or a full connection table is over before it is worth a line
+PARTING_SECONDS = 10.0  # how long to keep trying once told to stop: SLURM kills after 30
+
+log = logging.getLogger(__name__)
+
+
+class Outage:
+    """Logs the start and the end of an outage, and not every failed try."""
+
+    def __init__(self) -> None:
+        self._began: float | None = None
+        self._told = False
+
+    def seen(self, error: UnavailableError) -> None:
+        self._began = self._began or time.monotonic()
+        if not self._told and time.monotonic() - self._began > QUIET_SECONDS:
+            log.warning("%s. Waiting for it.", str(error).rstrip("."))
+            self._told = True
+
+    def over(self) -> None:
+        if self._told:
+            log.info("The server is back.")
+        self._began, self._told = None, False
+
+
+def write_patiently(database: Database, stop: threading.Event, step: Callable[[Session], T]) -> T:
+    """Repeat a transaction until it commits. `step` must be harmless if its commit did get through."""
+    pause, deadline = 0.02, None
+    while True:
+        try:
+            with database.write() as session:
+                return step(session)
+        except DiskFullError:
+            raise
+        except UnavailableError:
+            if stop.is_set() and time.monotonic() > (
+                deadline := deadline or time.monotonic() + PARTING_SECONDS
+            ):
+                raise
+        time.sleep(pause * random.uniform(0.5, 1))
+        pause = min(LONGEST_PAUSE, 2 * pause)
