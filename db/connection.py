@@ -42,7 +42,7 @@ class Session:
         self.connection = connection
         self.postgres = connection.dialect.name == "postgresql"
 
-    def run(self, sql: str, **values: Any) -> sa.CursorResult[Any]:
+    def run(self, sql: str, /, **values: Any) -> sa.CursorResult[Any]:
         """A list stands for `IN :name`. Row locks are dropped on SQLite, where a writer holds the file."""
         lists = tuple(name for name, value in values.items() if isinstance(value, list))
         return self.connection.execute(_statement(sql, self.postgres, lists), values)

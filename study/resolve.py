@@ -34,7 +34,7 @@ def resolve(source: StudyData, layers: Iterable[Settings]) -> dict[str, Any]:
 
     settings: dict[str, Any] = {"task": given["task"]}
     for name, parameter in PARAMETERS.items():
-        if parameter.only_if is None or settings.get(parameter.only_if[0]) == parameter.only_if[1]:
+        if parameter.only_if is None or parameter.only_if(settings):
             settings[name] = given.get(name, parameter.default)
     del settings["task"]
 

@@ -70,7 +70,7 @@ def network_for(data: Dataset, settings: Settings) -> Network:
         settings["hidden"],
         targets.shape[1],
         settings["activation"],
-        settings["steepness"],
+        settings.get("steepness", 1.0),
     )
 
 
@@ -107,6 +107,7 @@ class Split:
         self.train, self.validation, self.generalisation = (
             Patterns(self.input_scale.apply(data.inputs[rows]), targets[rows], rows) for rows in parts
         )
+        self.largest_target = float(targets[known].max())
 
     @property
     def error_unit(self) -> float:

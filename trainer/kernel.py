@@ -88,13 +88,27 @@ class Kernel:
                     self._out[where],
                 )
 
-    def _residuals(self, weights: Array) -> Iterator[Array]:
-        """(output - target) / gain for each chunk in turn, as (R, N, K, P)."""
-        boundary, core, out = self._network.hidden_weights, self._activation.core, self._out
-        output_layer = weights[:, :, boundary:].reshape(*out.shape[:3], -1)
-        np.copyto(self._first, weights[:, :, :boundary])
+    def _fold(self, positions: Array) -> Array | None:
+        """Lay the layers out for the blocks. Return the output units' heights (R, N, K, 1), if they adapt."""
+        network, heights = self._network, None
+        hidden_layer = positions[:, :, : network.hidden_weights]
+        output_layer = positions[:, :, network.hidden_weights : network.weights].reshape(*self._out.shape[:3], -1)
+        if network.adaptive_units:
+            steepness, heights = np.split(positions[:, :, network.weights :, None], 2, axis=2)
+            by_unit = (*self._first.shape[:2], network.hidden, -1)
+            np.multiply(hidden_layer.reshape(by_unit), steepness[:, :, : network.hidden], self._first.reshape(by_unit))
+            output_layer = output_layer * steepness[:, :, network.hidden :]
+            output_layer[..., :-1] *= heights[:, :, None, : network.hidden, 0]
+            heights = heights[:, :, network.hidden :]
+        else:
+            np.copyto(self._first, hidden_layer)
         np.multiply(output_layer[..., :-1], self._weight_factor, out=self._second)
         np.matmul(output_layer.swapaxes(1, 2), self._bias_factors, out=self._bias)
+        return heights
+
+    def _residuals(self, positions: Array) -> Iterator[Array]:
+        """(output - target) / gain for each chunk in turn, as (R, N, K, P)."""
+        core, out, heights = self._activation.core, self._out, self._fold(positions)
         for inputs, targets, used in self._chunks:
             for runs, first, stacked, hidden, second, net in self._blocks:
                 np.matmul(first, inputs[runs], stacked)
@@ -104,6 +118,9 @@ class Kernel:
             out += self._bias.swapaxes(1, 2)
             if core:
                 core(out, out)
+            if heights is not None:  # height * (1 + core) - 1: the targets hold the plain sigmoid's shift
+                out *= heights
+                out += heights - 1
             out -= targets
             yield out[..., :used]
 

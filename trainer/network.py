@@ -20,6 +20,7 @@ class Activation(NamedTuple):
 
 ACTIVATIONS = {
     "sigmoid": Activation(np.tanh, (0.1, 0.9), slope=0.5, gain=0.5, shift=0.5),
+    "adaptive": Activation(np.tanh, (0.1, 0.9), slope=0.5, gain=0.5, shift=0.5),  # times each unit's λ and γ
     "tanh": Activation(np.tanh, (-0.9, 0.9)),
     "linear": Activation(None, (-0.9, 0.9)),
 }
@@ -27,7 +28,10 @@ ACTIVATIONS = {
 
 @dataclass(frozen=True)
 class Network:
-    """A position lists each hidden unit's weights, then each output unit's; a unit's bias weight is last."""
+    """A position lists each hidden unit's weights, then each output unit's; a unit's bias weight is last.
+
+    An adaptive network (PSO-LG) goes on with every unit's steepness λ, then every unit's height γ.
+    """
 
     inputs: int
     hidden: int
@@ -40,12 +44,21 @@ class Network:
         return self.hidden * (self.inputs + 1)
 
     @property
-    def dimensions(self) -> int:
+    def weights(self) -> int:
         return self.hidden_weights + self.outputs * (self.hidden + 1)
 
-    def starting_weights(self, source: np.random.Generator, count: int) -> Array:
-        """`count` positions, uniform in ±1/√fan-in."""
-        fan_in = np.full(self.dimensions, self.hidden + 1)
+    @property
+    def adaptive_units(self) -> int:
+        return self.hidden + self.outputs if self.activation == "adaptive" else 0
+
+    @property
+    def dimensions(self) -> int:
+        return self.weights + 2 * self.adaptive_units
+
+    def starting_positions(self, source: np.random.Generator, count: int, largest_target: float) -> Array:
+        """Weights uniform in ±1/√fan-in, λ in (0, 2] and γ in (0, largest target]."""
+        fan_in = np.full(self.weights, self.hidden + 1)
         fan_in[: self.hidden_weights] = self.inputs + 1
-        weights: Array = source.uniform(-1, 1, (count, self.dimensions)) / np.sqrt(fan_in)
-        return weights
+        weights = source.uniform(-1, 1, (count, self.weights)) / np.sqrt(fan_in)
+        highs = np.repeat([2.0, largest_target], self.adaptive_units)
+        return np.hstack([weights, highs * (1 - source.random((count, len(highs))))])

@@ -1,11 +1,13 @@
 """Every parameter of a run, declared once. Study files, identities and the SQL views all read this list."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 Settings = Mapping[str, Any]
 """The resolved parameters of a run. One that does not apply is absent."""
+
+Condition = Callable[[Settings], bool]
 
 MOST_ITERATIONS = 10_000_000
 
@@ -28,22 +30,26 @@ class Parameter:
     above_least: bool = False
     below_most: bool = False
     optional: bool = False
-    only_if: tuple[str, str] | None = None  # (an earlier parameter or "task", the value it must have)
+    only_if: Condition | None = None  # sees "task" and the parameters declared before this one
     per_run: bool = False  # runs that differ only in such parameters can be stepped together
 
 
-def _choice(name: str, about: str, *choices: str, only_if: tuple[str, str] | None = None) -> Parameter:
+def _choice(name: str, about: str, *choices: str, only_if: Condition | None = None) -> Parameter:
     return Parameter(name, str, choices[0], about, choices, only_if=only_if)
 
 
-_GCPSO = ("algorithm", "gcpso")
+def when(name: str, *values: str) -> Condition:
+    return lambda settings: settings.get(name) in values
+
+
+_GCPSO = when("algorithm", "gcpso")
 
 # fmt: off
 _DECLARED = (
     _choice("algorithm", "the optimiser", "pso", "gcpso"),
     _choice("topology", "who informs whom", "lbest", "gbest", "von_neumann"),
     Parameter("neighbourhood_size", int, 5, "particles in an lbest neighbourhood, itself included",
-              least=1, most=100_000, only_if=("topology", "lbest")),
+              least=1, most=100_000, only_if=when("topology", "lbest")),
     Parameter("swarm_size", int, 25, "particles", least=1, most=100_000),
     Parameter("evaluations", int, 50_000, "the budget, in passes over the training patterns",
               least=1, most=1e12),
@@ -60,10 +66,11 @@ _DECLARED = (
     Parameter("failure_threshold", int, 5, "failures in a row after which GCPSO halves its radius",
               least=0, only_if=_GCPSO, per_run=True),
     Parameter("hidden", int, None, "hidden units", least=1, most=10_000),
-    _choice("activation", "of hidden and output units", "sigmoid", "tanh", "linear"),
-    Parameter("steepness", float, 1.0, "factor on a unit's net input", least=0, above_least=True),
+    _choice("activation", "of hidden and output units", "sigmoid", "tanh", "linear", "adaptive"),
+    Parameter("steepness", float, 1.0, "factor on a unit's net input", least=0, above_least=True,
+              only_if=lambda settings: settings["activation"] != "adaptive"),
     _choice("encoding", "how classes become targets", "one_hot", "single", "binary",
-            only_if=("task", "classification")),
+            only_if=when("task", "classification")),
     _choice("scaling", "scale inputs and targets, targets alone, or nothing", "min_max", "targets", "none"),
     _choice("scale_on", "the patterns whose range sets the scaling", "train", "all"),
     Parameter("split", str, None, "how patterns are dealt to training and generalisation",

@@ -10,6 +10,7 @@ from swarmsweep.trainer.cost import group_size
 from swarmsweep.trainer.data import Dataset, Split, network_for
 from swarmsweep.trainer.gcpso import Gcpso
 from swarmsweep.trainer.kernel import Kernel
+from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Group, Optimiser, Run
 from swarmsweep.trainer.outcome import Outcome, describe_model, final_measures
 from swarmsweep.trainer.parameters import shape_of
@@ -20,6 +21,11 @@ from swarmsweep.trainer.streams import generator
 OPTIMISERS: dict[str, type[Optimiser]] = {"pso": Pso, "gcpso": Gcpso}
 
 UFUNC_BUFFER = 1024  # numpy copies broadcast rows shorter than its buffer: worth it only for short ones
+
+
+def starting_swarm(network: Network, run: Run, split: Split) -> Array:
+    source = generator(run.seed, "start", run.settings["generator"])
+    return network.starting_positions(source, run.settings["swarm_size"], split.largest_target)
 
 
 class Training:
@@ -33,9 +39,8 @@ class Training:
         self._data = data
         self._network = network_for(data, shared)
         self._splits = [Split(data, shared, run.seed) for run in runs]
-        sources = [generator(run.seed, "start", shared["generator"]) for run in runs]
         start = np.array(
-            [self._network.starting_weights(source, shared["swarm_size"]) for source in sources],
+            [starting_swarm(self._network, *each) for each in zip(runs, self._splits, strict=True)],
             shared["precision"],
         )
         self._group = Group(runs)

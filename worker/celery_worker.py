@@ -66,6 +66,7 @@ class ClusterWorker:
             self._train(run_ids)
 
         self._queue.app.task(name=TASK, shared=False)(train)
+        self._queue.app.set_default()  # the pool's threads look the task up there
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
         with self._crew:
