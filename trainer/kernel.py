@@ -92,11 +92,15 @@ class Kernel:
         """Lay the layers out for the blocks. Return the output units' heights (R, N, K, 1), if they adapt."""
         network, heights = self._network, None
         hidden_layer = positions[:, :, : network.hidden_weights]
-        output_layer = positions[:, :, network.hidden_weights : network.weights].reshape(*self._out.shape[:3], -1)
+        output_layer = positions[:, :, network.hidden_weights : network.weights].reshape(
+            *self._out.shape[:3], -1
+        )
         if network.adaptive_units:
             steepness, heights = np.split(positions[:, :, network.weights :, None], 2, axis=2)
             by_unit = (*self._first.shape[:2], network.hidden, -1)
-            np.multiply(hidden_layer.reshape(by_unit), steepness[:, :, : network.hidden], self._first.reshape(by_unit))
+            np.multiply(
+                hidden_layer.reshape(by_unit), steepness[:, :, : network.hidden], self._first.reshape(by_unit)
+            )
             output_layer = output_layer * steepness[:, :, network.hidden :]
             output_layer[..., :-1] *= heights[:, :, None, : network.hidden, 0]
             heights = heights[:, :, network.hidden :]

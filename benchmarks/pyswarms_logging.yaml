@@ -1,0 +1,2 @@
+# Without this, PySwarms writes a report.log into the current folder.
+version: 1
