@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from swarmsweep.cli import catalogue, query, report, running, services, status
+from swarmsweep.cli import analysis, catalogue, manage, query, running, services, status
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -41,8 +41,17 @@ for command in (
     running.submit,
     running.worker,
     status.status,
-    report.report,
+    analysis.report,
+    analysis.compare,
+    analysis.plot,
     query.sql,
+    analysis.export,
+    manage.pause,
+    manage.resume,
+    manage.retry,
+    manage.delete,
+    manage.transfer,
+    manage.replay,
     catalogue.init,
     catalogue.studies,
     catalogue.datasets,

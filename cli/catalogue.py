@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from swarmsweep.cli.output import print_table
+from swarmsweep.study.collections import COLLECTIONS
 from swarmsweep.study.errors import SwarmsweepError
 
 
@@ -35,8 +36,12 @@ def studies() -> None:
     """List the bundled studies."""
     from swarmsweep.study.file import bundled, load
 
-    loaded = map(load, bundled().values())
-    print_table(["study", "runs", "about"], [(study.name, study.size, study.description) for study in loaded])
+    rows = {
+        name: (study.size, study.description) for name, path in bundled().items() for study in [load(path)]
+    }
+    for name, members in COLLECTIONS.items():
+        rows[name] = sum(rows[member][0] for member in members), f"All of: {', '.join(members)}"
+    print_table(["study", "runs", "about"], [(name, *row) for name, row in rows.items()])
 
 
 def datasets() -> None:

@@ -15,10 +15,10 @@ def _cell(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else printable(str(value))
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], numeric: Sequence[bool] = ()) -> None:
     """Aligned columns, never cut or wrapped, so that the output can be searched and piped."""
     rows = list(rows)
-    numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(columns))]
+    numeric = numeric or [any(isinstance(row[i], int | float) for row in rows) for i in range(len(columns))]
     lines = [[_cell(value) for value in row] for row in (columns, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
@@ -29,14 +29,3 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
                 text.rjust(width) if right else text.ljust(width) for text, width, right in cells
             ).rstrip()
         )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.1f} {unit}"
-    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"

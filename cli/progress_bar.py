@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from swarmsweep.cli.output import counted, duration
+from swarmsweep.analysis.words import counted, duration
 from swarmsweep.worker.follow import Sight
 
 LOG_EVERY_SECONDS = 15

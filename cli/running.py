@@ -8,29 +8,30 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from swarmsweep.analysis.words import counted, duration
 from swarmsweep.cli.options import DEFAULT_DB, BrokerUrl, Db, StudyFile
-from swarmsweep.cli.output import counted, duration
 from swarmsweep.study.errors import SwarmsweepError
 
 if TYPE_CHECKING:
+    from swarmsweep.db.submission import Tally
     from swarmsweep.scheduler.platform import Platform
     from swarmsweep.study.study import Study
 
 MOST_SLOTS = 1024
 
 
+def _counts(study: "Study", tally: "Tally") -> str:
+    reused = f"{tally.runs - tally.new:,} reused ({tally.done:,} done)"
+    return f"{study.name}: {counted(tally.runs, 'run')}, {tally.new:,} new, {reused}"
+
+
 def _submit(platform: "Platform", study: "Study") -> int:
     submitted = platform.submit(study)
-    tally = submitted.tally
     if submitted.kept_as:
         print(
             f"The file no longer covers all stored results, so its earlier form stays as {submitted.kept_as!r}."
         )
-    print(
-        f"{study.name}: {counted(tally.runs, 'run')}, {tally.new:,} new, {tally.runs - tally.new:,} reused "
-        f"({tally.done:,} done)",
-        flush=True,
-    )
+    print(_counts(study, submitted.tally), flush=True)
     return submitted.study_id
 
 
@@ -55,27 +56,36 @@ def run(
     from swarmsweep.cli.progress_bar import progress_bar
     from swarmsweep.cli.status import print_failures
     from swarmsweep.scheduler.platform import Platform
-    from swarmsweep.study.file import load
+    from swarmsweep.study.file import load_all
     from swarmsweep.worker.follow import follow
     from swarmsweep.worker.machine import usable_cores
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     began = time.monotonic()
-    loaded = load(study)
+    loaded = load_all(study)
     platform = Platform.connect(db, broker)
     slots = workers or (0 if platform.queue else usable_cores())
+    failed = 0
     try:
-        study_id = _submit(platform, loaded)
-        with progress_bar(loaded.name) as show:
-            progress = follow(platform.database, study_id, slots, platform.queue, show)
+        for name, study_id in [(each.name, _submit(platform, each)) for each in loaded]:
+            with progress_bar(name) as show:
+                progress = follow(platform.database, study_id, slots, platform.queue, show)
+            if progress.failed:
+                failed += progress.failed
+                print_failures(platform.database, study_id, name)
     except KeyboardInterrupt:
         rest = "The workers carry on" if platform.queue else "Finished runs are stored"
         typer.echo(f"Stopped. {rest}; the same command resumes.", err=True)
         raise typer.Exit(130) from None
-    if progress.failed:
-        print_failures(platform.database, study_id, loaded.name)
-        raise SwarmsweepError(f"{progress.failed:,} of {counted(progress.total, 'run')} failed.")
-    print(f"Done in {duration(time.monotonic() - began)}. Next: swarmsweep report {shlex.quote(loaded.name)}")
+    if failed:
+        raise SwarmsweepError(f"{counted(failed, 'run')} failed.")
+    print(
+        f"Done in {duration(time.monotonic() - began)}. Next: swarmsweep report {_stored_name(study, loaded)}"
+    )
+
+
+def _stored_name(reference: str, loaded: list["Study"]) -> str:
+    return shlex.quote(loaded[0].name if len(loaded) == 1 else reference.lower())
 
 
 def submit(
@@ -86,23 +96,23 @@ def submit(
 ) -> None:
     """Enqueue a study for the workers, and return."""
     from swarmsweep.scheduler.platform import Platform, estimate
-    from swarmsweep.study.file import load
+    from swarmsweep.study.file import load_all
 
-    loaded = load(study)
+    loaded = load_all(study)
     if dry_run:
-        tally = estimate(db, loaded)
-        print(
-            f"{loaded.name}: {counted(tally.runs, 'run')}, {tally.new:,} new, {tally.runs - tally.new:,} reused"
-        )
-        print(
-            f"{tally.runs - tally.done:,} to compute: about {duration(tally.seconds)} of one core, "
-            f"and at most {tally.bytes / 1e6:,.1f} MB. Nothing was stored."
-        )
+        for each in loaded:
+            tally = estimate(db, each)
+            print(
+                f"{_counts(each, tally)}. To compute: about {duration(tally.seconds)} of one core, "
+                f"and at most {tally.bytes / 1e6:,.1f} MB."
+            )
+        print("Nothing was stored.")
         return
     platform = Platform.connect(db, broker)
-    _submit(platform, loaded)
+    for each in loaded:
+        _submit(platform, each)
     if platform.queue:
-        print(f"Enqueued. Follow it with: swarmsweep status {shlex.quote(loaded.name)}")
+        print(f"Enqueued. Follow it with: swarmsweep status {_stored_name(study, loaded)}")
     else:
         print(f"Stored. No broker is set, so compute it with: swarmsweep run {shlex.quote(study)}")
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from swarmsweep.analysis.words import counted, duration
 from swarmsweep.cli.options import DEFAULT_DB, Db
-from swarmsweep.cli.output import counted, duration, print_table, printable
+from swarmsweep.cli.output import print_table, printable
 
 if TYPE_CHECKING:
     from swarmsweep.db.connection import Database
@@ -40,7 +41,11 @@ def status(
 
     database = open_database(db)
     with database.read() as session:
-        found = [studies.find(session, each) for each in ([name] if name else studies.names(session))]
+        found = (
+            studies.members(session, name)
+            if name
+            else [studies.find(session, n) for n in studies.names(session)]
+        )
         counts = [(study, progress.of_study(session, study.id)) for study in found]
         live = workers.live(session)
 

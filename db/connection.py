@@ -93,6 +93,17 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def reader(self) -> Any:
+        """A DB-API connection for the caller to keep. Its transactions are read-only."""
+        pooled = self._engine.raw_connection()
+        connection: Any = pooled.driver_connection
+        pooled.detach()
+        if self.postgres:
+            connection.set_session(readonly=True, autocommit=True)
+        else:
+            connection.execute("PRAGMA query_only = ON")
+        return connection
+
     @contextmanager
     def read(self) -> Iterator[Session]:
         """A transaction that is rolled back at its end."""
@@ -102,10 +113,18 @@ class Database:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def snapshot(self) -> Iterator[Session]:
+        """Like `read`, but every query sees the database as the first one did."""
+        with self.read() as session:
+            if self.postgres:
+                session.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield session
+
+    @contextmanager
+    def write(self, stall_seconds: int = STALLED_WRITE_SECONDS) -> Iterator[Session]:
         with self._session() as session:
             if self.postgres:
-                session.run(f"SET LOCAL idle_in_transaction_session_timeout = '{STALLED_WRITE_SECONDS}s'")
+                session.run(f"SET LOCAL idle_in_transaction_session_timeout = '{stall_seconds}s'")
             else:
                 session.run("BEGIN IMMEDIATE")
             yield session

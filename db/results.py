@@ -10,8 +10,8 @@ from swarmsweep.db import bulk
 from swarmsweep.db.arrays import pack, unpack
 from swarmsweep.db.claims import Claim, lock_held
 from swarmsweep.db.connection import Session
-from swarmsweep.db.views import MEASURES
 from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.measures import MEASURES
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.versions import KERNEL_VERSION
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from swarmsweep.db.connection import Session
 from swarmsweep.db.views import STUDY_RUNS
+from swarmsweep.study.collections import COLLECTIONS
 from swarmsweep.study.errors import SwarmsweepError, suggest
 
 
@@ -28,6 +29,13 @@ def find(session: Session, name: str) -> StoredStudy:
     if row is None:
         raise SwarmsweepError(f"The database holds no study named {name!r}. {suggest(name, names(session))}")
     return StoredStudy(row.id, name, bool(row.paused), json.loads(row.definition), row.source)
+
+
+def members(session: Session, name: str) -> list[StoredStudy]:
+    """The study of that name or, for a collection such as `thesis`, those of its studies that are stored."""
+    stored = names(session)
+    found = [] if name in stored else [member for member in COLLECTIONS.get(name, ()) if member in stored]
+    return [find(session, each) for each in found or [name]]
 
 
 def set_paused(session: Session, study_id: int, paused: bool) -> None:

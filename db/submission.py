@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from swarmsweep.db import bulk, studies
 from swarmsweep.db.connection import Session
 from swarmsweep.db.views import STUDY_RUNS
-from swarmsweep.trainer.versions import METHOD_VERSION
 
 ANALYSE_ABOVE = 1000  # new runs; past this the planner needs fresh statistics at once
 
@@ -22,6 +21,7 @@ class StagedCell(NamedTuple):
     setup_id: str
     dataset_id: str
     params: str
+    method_version: int
     shape: str
     seconds: float
     bytes: int
@@ -49,7 +49,7 @@ def stage(session: Session, cells: Iterable[StagedCell], seeds: Iterable[int]) -
     bulk.insert(session, "new_seed", ["seed"], ((seed,) for seed in seeds))
     session.run(
         """CREATE TEMPORARY TABLE new_setup AS
-        SELECT DISTINCT setup_id AS id, dataset_id, params, shape, seconds, bytes FROM new_cell"""
+        SELECT DISTINCT setup_id AS id, dataset_id, params, method_version, shape, seconds, bytes FROM new_cell"""
     )
     session.run("CREATE UNIQUE INDEX new_setup_id ON new_setup (id)")
     _analyse(session, "new_cell", "new_seed", "new_setup")
@@ -124,9 +124,8 @@ def _keep_aside(session: Session, study_id: int, name: str) -> str:
 
 def _insert_runs(session: Session) -> None:
     session.run(
-        f"""INSERT INTO setup SELECT id, dataset_id, {_as(session, "params", "jsonb")}, :method, shape, seconds
+        f"""INSERT INTO setup SELECT id, dataset_id, {_as(session, "params", "jsonb")}, method_version, shape, seconds
         FROM new_setup WHERE true ON CONFLICT DO NOTHING""",
-        method=METHOD_VERSION,
     )
     session.run(
         """INSERT INTO run (id, setup_id, seed)

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from swarmsweep.db.connection import Session
+from swarmsweep.trainer.measures import MEASURES, TRACES
 
-MEASURES = ("e_t", "e_g", "rho_f", "diversity", "error_rate", "train_error_rate", "e_v")
-TRACES = ("e_t", "e_g", "diversity")
 VIEWS = ("results", "traces", "summary", "progress", "runs")
 
 STUDY_RUNS = """study JOIN cell ON cell.study_id = study.id

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import NamedTuple
 
 from swarmsweep.db import submission
@@ -13,6 +14,7 @@ from swarmsweep.study import identity
 from swarmsweep.study.study import Study
 from swarmsweep.trainer import cost
 from swarmsweep.trainer.parameters import shape_of
+from swarmsweep.trainer.versions import METHOD_VERSION
 
 
 class Submitted(NamedTuple):
@@ -49,6 +51,7 @@ def _staged_cells(study: Study, dataset_ids: dict[str, str]) -> Iterator[StagedC
             identity.setup_id(dataset_id, settings),
             dataset_id,
             json.dumps(settings),
+            METHOD_VERSION,
             *by_shape[key],
         )
 
@@ -65,6 +68,7 @@ def submit(database: Database, study: Study) -> Submitted:
         "description": study.description,
         "datasets": list(study.datasets),
         "factors": study.factors,
+        "comparisons": [asdict(question) for question in study.comparisons],
     }
     with database.write() as session:
         session.lock_structure()

@@ -2,13 +2,16 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from swarmsweep.study import axes
+from swarmsweep.study.collections import COLLECTIONS
 from swarmsweep.study.datasets import BUILT_IN, built_in
 from swarmsweep.study.errors import SwarmsweepError, suggest
+from swarmsweep.study.questions import read_questions
 from swarmsweep.study.resolve import StudyData
 from swarmsweep.study.study import Study
 from swarmsweep.study.values import checked, distinct, filled_list, known_name, label, parameter_table, table
@@ -16,7 +19,18 @@ from swarmsweep.trainer.parameters import PARAMETERS, Parameter
 
 MOST_FILE_BYTES = 10_000_000
 DEFAULT_SEEDS = 30
-KEYS = ("name", "description", "datasets", "seeds", "params", "grid", "sobol", "variants", "per_dataset")
+KEYS = (
+    "name",
+    "description",
+    "datasets",
+    "seeds",
+    "params",
+    "grid",
+    "sobol",
+    "variants",
+    "per_dataset",
+    "compare",
+)
 
 _SEED = Parameter("seed", int, None, "one seed", least=0, most=2**32 - 1)
 _SEED_COUNT = Parameter("seeds", int, None, "how many seeds", least=1, most=2**32)
@@ -28,12 +42,19 @@ def bundled() -> dict[str, Path]:
     }
 
 
+def load_all(reference: str | Path) -> list[Study]:
+    """As `load`, but a collection's name gives its several studies."""
+    if not Path(reference).is_file() and (members := COLLECTIONS.get(str(reference).lower())):
+        return [load(bundled()[member]) for member in members]
+    return [load(reference)]
+
+
 def load(reference: str | Path) -> Study:
     """The checked study in a file, or the bundled study of that name."""
     path = Path(reference)
     if not path.exists() or path.is_dir():
         if str(reference).lower() not in bundled():
-            near = [*bundled(), *(str(each) for each in path.parent.glob("*.toml"))]
+            near = [*bundled(), *COLLECTIONS, *(str(each) for each in path.parent.glob("*.toml"))]
             raise SwarmsweepError(
                 f"{reference} is neither a file nor a bundled study. {suggest(str(reference), near)}"
             )
@@ -90,6 +111,8 @@ def from_mapping(document: Mapping[str, Any], source: str, default_name: str) ->
         variants=variants,
     )
     study.check()
+    if "compare" in given:
+        return replace(study, comparisons=read_questions(given["compare"], study.factors, datasets))
     return study
 
 

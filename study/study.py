@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from swarmsweep.study.axes import MOST_RUNS, Axis, Variant
 from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.questions import Question
 from swarmsweep.study.resolve import BUDGETS, StudyData, check_feasible, resolve
 from swarmsweep.trainer.parameters import PARAMETERS, Settings
 
@@ -30,6 +31,7 @@ class Study:
     per_dataset: Mapping[str, Settings]
     axes: Sequence[Axis]
     variants: Mapping[str, Variant]
+    comparisons: Sequence[Question] = ()
 
     @property
     def factors(self) -> list[str]:

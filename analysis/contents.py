@@ -1,0 +1,191 @@
+"""What a study's report holds: the analyses that fit its shape."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+
+from swarmsweep.analysis import conclusions, overfitting, published, summaries, telling
+from swarmsweep.analysis.compare import compare
+from swarmsweep.analysis.figures import curves, ranks, response, stability
+from swarmsweep.analysis.figures import parallel as parallel_figure
+from swarmsweep.analysis.figures.chart import Chart
+from swarmsweep.analysis.parallel import for_browser, parallel
+from swarmsweep.analysis.results import StoredResults
+from swarmsweep.analysis.scale import trivial_errors
+from swarmsweep.analysis.table import Table
+from swarmsweep.analysis.words import counted, duration, listed
+from swarmsweep.db import reading
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.questions import Question
+
+MOST_LEVELS_COMPARED = 24
+MOST_LINES_TO_BRUSH = 20_000
+LEAST_FOR_EXTENTS = 15
+
+
+@dataclass
+class Section:
+    title: str
+    prefix: str = ""  # of its files' names
+    sentences: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    items: list[Table | Chart] = field(default_factory=list)
+    brushable: dict[str, Any] | None = None
+
+
+@dataclass
+class Chapter:
+    results: StoredResults
+    size: str
+    findings: list[str]
+    sections: list[Section]
+    provenance: Table
+    agreement: tuple[int, int] = (0, 0)
+
+
+def chapter(results: StoredResults) -> Chapter:
+    cells = overfitting.per_configuration(results)
+    varied = len(results.levels("config_id")) > 1
+    comparisons, findings = _comparisons(results)
+    found = Chapter(
+        results,
+        f"{counted(len(results.runs), 'run')}: {counted(len(results.datasets), 'data set')}, "
+        f"{counted(len(results.levels('config_id')), 'configuration')}, {counted(results.runs['seed'].nunique(), 'seed')}.",
+        [*findings, *(_best(results) if varied else _only(results)), overfitting.sentence(cells)],
+        [
+            _configurations(results, varied),
+            Section(
+                "Over the course of training",
+                items=[curves.errors(results), curves.diversity(results), overfitting.table(cells)],
+            ),
+            *comparisons,
+            Section(
+                "Summary tables",
+                items=[*(summaries.mean_table(results, m) for m in results.measures), _scale(results)],
+            ),
+        ],
+        _provenance(results),
+    )
+    if original := published.original_of(results):
+        _add_published(found, original, cells)
+    return found
+
+
+def _add_published(found: Chapter, original: str, cells: pd.DataFrame) -> None:
+    beside = published.beside(found.results, original)
+    judged = conclusions.table(original, conclusions.Evidence(found.results, cells))
+    agree, tested = found.agreement = published.agreement(beside)
+    sentences = [f"{agree} of the {tested} published e_t and e_g means on real data agree with ours."] * bool(
+        tested
+    )
+    supported = int((judged.data["our runs"] == "supported").sum())
+    sentences.append(
+        f"Our runs support {supported} of the thesis's {counted(len(judged.data), 'conclusion')} here."
+    )
+    found.findings[:0] = sentences
+    found.sections.insert(
+        0, Section("Beside the thesis", sentences=sentences, items=[judged, published.table(beside)])
+    )
+
+
+def _questions(results: StoredResults) -> list[Question]:
+    if declared := results.study.definition.get("comparisons"):
+        return [Question(**options) for options in declared]
+    few = [name for name in results.factors if 1 < len(results.levels(name)) <= MOST_LEVELS_COMPARED]
+    # A Sobol dimension never varies alone, so no test could speak of it.
+    alone = [
+        name
+        for name in few
+        if results.means.duplicated(["dataset", *(other for other in results.factors if other != name)]).any()
+    ]
+    return [Question(name, metric) for name in alone for metric in ("e_g", "e_t")]
+
+
+def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
+    sections, findings = [], []
+    for number, question in enumerate(_questions(results), start=1):
+        section = Section(
+            f"Tests: {telling.heading(question)}", f"test{number}-{question.metric}-by-{question.by}-"
+        )
+        sections.append(section)
+        try:
+            comparison = compare(results, question)
+        except SwarmsweepError as error:
+            section.notes = [f"This comparison cannot be made. {error}"]
+            continue
+        section.sentences = telling.sentences(comparison)
+        section.notes = [note for note in comparison.notes if note not in results.notes]
+        section.items = [*filter(None, [ranks.chart(comparison)]), *telling.tables(comparison)]
+        if not (question.datasets or question.where or question.at_evaluations):
+            findings.append(" ".join(section.sentences))
+    return sections, findings
+
+
+def _best(results: StoredResults) -> list[str]:
+    measure = summaries.criterion(results)
+    ranked = summaries.standing(results, measure).groupby(results.means["config_id"], observed=True)
+    complete = ranked.mean()[ranked.size() == ranked.size().max()]
+    leaders = listed(complete.index[complete == complete.min()])
+    where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else "on average over the data sets"
+    return [f"By mean {measure}, {leaders} ranks first {where}. {summaries.selection_note(results)}"]
+
+
+def _only(results: StoredResults) -> list[str]:
+    errors = listed(f"{row.e_g:.3g} on {row.dataset}" for row in results.means.itertuples())
+    return [f"There is one configuration, so nothing to compare. Its mean e_g is {errors}."]
+
+
+def _configurations(results: StoredResults, varied: bool) -> Section:
+    top = parallel(results)
+    section = Section("Configurations", items=[parallel_figure.chart(top, best=True)])
+    if len(top.rows) <= MOST_LINES_TO_BRUSH:
+        section.brushable = for_browser(top)
+    if not varied:
+        return section
+    many = len(results.levels("config_id")) >= LEAST_FOR_EXTENTS and len(results.factors) > 1
+    if many:
+        section.items.append(parallel_figure.chart(parallel(results, best=False), best=False))
+    if "inertia" in results.factors and {"c1", "c2"} & set(results.factors):
+        section.items.append(stability.chart(results, summaries.criterion(results)))
+    elif len(results.factors) == 1:
+        section.items += [response.chart(results, measure, results.factors[0]) for measure in ("e_g", "e_t")]
+    else:
+        section.items += [response.chart(results, "e_g", factor) for factor in results.factors[:3]]
+    section.items += [summaries.extremes_table(results, best) for best in (True, False)]
+    section.items += [summaries.extents_table(results, best) for best in (True, False) if many]
+    return section
+
+
+def _scale(results: StoredResults) -> Table:
+    data = trivial_errors(results).drop(columns="config_id").drop_duplicates().dropna(axis=1, how="all")
+    caption = (
+        "Over all patterns: the squared error of always answering the mean, to set beside e_t and e_g, and the "
+        "error rate of always answering the commonest class."
+    )
+    return Table.of("scale", "For scale", caption, data)
+
+
+def _provenance(results: StoredResults) -> Table:
+    def day(moment: float) -> str:
+        return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M")
+
+    with results.database.read() as session:
+        rows = [
+            {
+                "host": row.host,
+                "processor": row.cpu,
+                "versions": ", ".join(
+                    f"{name} {version}" for name, version in json.loads(row.versions).items()
+                ),
+                "method": row.method_version,
+                "kernel": row.kernel_version,
+                "runs": row.runs,
+                "core time": duration(row.seconds),
+                "finished (UTC)": f"{day(row.first)} to {day(row.last)}",
+            }
+            for row in reading.provenance(session, results.study.id)
+        ]
+    return Table.of("provenance", "Provenance", "Who computed the runs.", pd.DataFrame(rows))

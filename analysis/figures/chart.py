@@ -1,0 +1,119 @@
+"""The look that all figures share, and their files."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from swarmsweep.study.errors import SwarmsweepError
+
+FIGURE_FORMATS = ("pdf", "svg", "png")
+COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
+MOST_PANELS = 24
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#BBBBBB"
+
+_STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.labelsize": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.1,
+    "legend.frameon": False,
+    "text.parse_math": False,  # users' names stay text
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "swarmsweep",
+    "savefig.dpi": 300,
+}
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_TIMELESS: Any = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[], Figure]
+
+    def render(self, formats: Sequence[str] = FIGURE_FORMATS) -> dict[str, bytes]:
+        files = {}
+        with (
+            matplotlib.rc_context(_STYLE),
+            warnings.catch_warnings(action="ignore"),
+        ):  # missing glyphs, no data
+            figure = self.draw()
+            if engine := figure.get_layout_engine():
+                engine.execute(figure)  # once, and not again for each format
+                figure.set_layout_engine(None)
+            for suffix in formats:
+                figure.savefig(stream := io.BytesIO(), format=suffix, metadata=_TIMELESS[suffix])
+                files[suffix] = stream.getvalue()
+        return files
+
+    def save(self, path: Path) -> list[Path]:
+        """Write the format that the path's ending names or, if it has none, all three."""
+        suffix = path.suffix.lower().removeprefix(".")
+        if suffix and suffix not in FIGURE_FORMATS:
+            raise SwarmsweepError(f"{path}: a figure can be a .pdf, .svg or .png file.")
+        paths = {suffix: path} if suffix else {each: Path(f"{path}.{each}") for each in FIGURE_FORMATS}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for each, content in self.render(list(paths)).items():
+            paths[each].write_bytes(content)
+        return list(paths.values())
+
+
+def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
+    """One column wide for one panel, and a page wide for more."""
+    count = len(titles)
+    columns = count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4
+    rows = math.ceil(count / columns)
+    size = (COLUMN_INCHES, 2.8) if count == 1 else (PAGE_INCHES, 0.8 + (1.9 if columns < 4 else 1.45) * rows)
+    figure = Figure(size, layout="constrained")
+    axes = [figure.add_subplot(rows, columns, index + 1, title=title) for index, title in enumerate(titles)]
+    figure.supxlabel(x_label)
+    figure.supylabel(y_label)
+    return figure, axes
+
+
+def _tick_text(value: float, _position: int) -> str:
+    if value <= 0 or 1e-3 <= value < 1e4:
+        return f"{value:g}"
+    digit, exponent = f"{value:.0e}".split("e")
+    return f"{digit}×".removeprefix("1×") + "10" + str(int(exponent)).translate(_SUPERSCRIPT)
+
+
+def log_scale(axes: Axes, which: str) -> None:
+    """Call it after drawing: the ticks suit the range of the data."""
+    getattr(axes, f"set_{which}scale")("log")
+    axis, (low, high) = getattr(axes, f"{which}axis"), getattr(axes, f"get_{which}lim")()
+    decades = math.log10(high / low)
+    steps = (1.0,) if decades > 2.2 else (1.0, 3.0) if decades > 1.3 else (1.0, 2.0, 5.0)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=6) if decades > 0.7 else MaxNLocator(4))
+    axis.set_major_formatter(FuncFormatter(_tick_text if decades > 0.7 else lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
+    """Above the panels, in as many columns as the labels leave room for."""
+    handles = [Line2D([], [], **style) for _, style in entries]
+    widest = 0.65 + 0.065 * max(len(label) for label, _ in entries)
+    columns = max(1, int(figure.get_figwidth() / widest))
+    figure.legend(handles, [label for label, _ in entries], loc="outside upper center", ncols=columns)

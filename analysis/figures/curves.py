@@ -1,0 +1,107 @@
+"""Traces over the course of training."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from swarmsweep.analysis import traces
+from swarmsweep.analysis.figures.chart import COLOURS, MOST_PANELS, Chart, legend, log_scale, panels
+from swarmsweep.analysis.results import StoredResults
+from swarmsweep.analysis.summaries import criterion, standing
+from swarmsweep.trainer.arrays import Array
+
+MOST_CONFIGURATIONS = 4
+MOST_SEEDS = 200
+MOST_SEED_LINES = 50
+
+Reader = Callable[[str], Array]
+
+
+def featured(results: StoredResults) -> tuple[dict[str, pd.DataFrame], str]:
+    """The few configurations that a panel can show, by label, and a sentence on how they were chosen."""
+    means, configurations = results.means, results.levels("config_id")
+    if len(configurations) <= MOST_CONFIGURATIONS:
+        return {name: means[means["config_id"] == name] for name in configurations}, ""
+    if len(results.factors) == 1 and results.factors != ["variant"]:
+        ordered = list(means.sort_values(results.factors[0])["config_id"].unique())
+        chosen = [ordered[0], ordered[len(ordered) // 2], ordered[-1]]
+        return {
+            name: means[means["config_id"] == name] for name in chosen
+        }, " Shown: the first, middle and last level."
+    measure = criterion(results)
+    place = standing(results, measure)
+    last = place.groupby(means["dataset"], observed=True).transform("max")
+    picks = {"best": place == 1, "middle": place == (last + 1) // 2, "worst": place == last}
+    how = f" Shown: each data set's best, middle and worst configuration by mean {measure}."
+    return {f"{word} configuration": means[rows] for word, rows in picks.items()}, how
+
+
+def _over_training(
+    results: StoredResults,
+    y_label: str,
+    draw: Callable[[Axes, Array, Reader, str], None],
+    more_entries: list[tuple[str, dict[str, Any]]],
+) -> Figure:
+    datasets, (chosen, _) = results.datasets[:MOST_PANELS], featured(results)
+    figure, all_axes = panels(datasets, "evaluations", y_label)
+    by_cell = results.runs.groupby(["dataset", "config_id"], observed=True)
+    for dataset, axes in zip(datasets, all_axes, strict=True):
+        for cells, colour in zip(chosen.values(), COLOURS, strict=False):
+            for config_id in cells.loc[cells["dataset"] == dataset, "config_id"]:
+                runs = by_cell.get_group((dataset, config_id)).head(MOST_SEEDS)
+                x = traces.budgets(runs)
+
+                def read(name: str, runs: pd.DataFrame = runs, x: Array = x) -> Array:
+                    return traces.sampled(results.database, runs, name, x)
+
+                draw(axes, x, read, colour)
+        log_scale(axes, "x")
+        log_scale(axes, "y")
+    legend(
+        figure,
+        [
+            *((label, {"color": colour}) for label, colour in zip(chosen, COLOURS, strict=False)),
+            *more_entries,
+        ],
+    )
+    return figure
+
+
+def errors(results: StoredResults) -> Chart:
+    styles = {"e_g": "-", "e_t": "--"}
+
+    def draw(axes: Axes, x: Array, read: Reader, colour: str) -> None:
+        for name, style in styles.items():
+            low, median, high = traces.quartiles(read(name))
+            axes.fill_between(x, low, high, color=colour, alpha=0.14, linewidth=0)
+            axes.plot(x, median, style, color=colour)
+
+    entries = [(name, {"color": "black", "linestyle": style}) for name, style in styles.items()]
+    caption = f"The median over seeds, in a band between the quartiles.{featured(results)[1]}"
+    return Chart(
+        "errors",
+        "Training and generalisation error",
+        caption,
+        lambda: _over_training(results, "mean squared error", draw, entries),
+    )
+
+
+def diversity(results: StoredResults) -> Chart:
+    def draw(axes: Axes, x: Array, read: Reader, colour: str) -> None:
+        values = read("diversity")
+        drawable = np.where(np.isfinite(values) & (values > 0), values, np.nan)[:MOST_SEED_LINES]
+        lines = [np.column_stack([x, row]) for row in drawable]
+        axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.3, alpha=0.25))
+        axes.plot(x, traces.quartiles(values)[1], color=colour, linewidth=1.5, zorder=3)
+
+    caption = (
+        f"A thin line for each seed (at most {MOST_SEED_LINES}), and their median.{featured(results)[1]}"
+    )
+    return Chart(
+        "diversity", "Swarm diversity", caption, lambda: _over_training(results, "diversity", draw, [])
+    )

@@ -1,0 +1,56 @@
+"""Parallel coordinates."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from swarmsweep.analysis.figures.chart import COLOURS, GREY, PAGE_INCHES, Chart
+from swarmsweep.analysis.parallel import Parallel
+
+RASTER_ABOVE = 3000  # lines; more would make the vector files slow to open
+LEAST_TICK_GAP = 0.045
+
+
+def _draw(plot: Parallel, colour: str) -> Figure:
+    figure = Figure((PAGE_INCHES, 3.2), layout="constrained")
+    axes = figure.add_subplot(xlim=(-0.55, len(plot.axes) - 0.85), ylim=(-0.03, 1.03))
+    places = np.array([axis.places for axis in plot.axes]).T
+    lines = np.dstack([np.broadcast_to(np.arange(len(plot.axes)), places.shape), places])
+    faint = min(0.9, 8 / np.sqrt(len(lines)))
+    for rows, style in (
+        (~plot.highlighted, {"colors": GREY, "linewidths": 0.6, "alpha": faint}),
+        (
+            plot.highlighted & ~plot.extreme,
+            {"colors": colour, "linewidths": 0.8, "alpha": min(0.9, 1.5 * faint)},
+        ),
+        (plot.extreme, {"colors": "black", "linewidths": 0.9, "linestyles": "--"}),
+    ):
+        axes.add_collection(LineCollection(list(lines[rows]), rasterized=len(lines) > RASTER_ABOVE, **style))
+    backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.8}
+    for x, axis in enumerate(plot.axes):
+        axes.plot([x, x], [0, 1], color="black", linewidth=0.7)
+        last = -1.0
+        for place, text in axis.ticks:
+            if place - last >= LEAST_TICK_GAP:
+                axes.annotate(
+                    text,
+                    (x, place),
+                    (-4, 0),
+                    textcoords="offset points",
+                    ha="right",
+                    va="center",
+                    size=7,
+                    bbox=backing,
+                )
+                last = place
+    axes.set_xticks(range(len(plot.axes)), [axis.label for axis in plot.axes])
+    axes.tick_params(length=0, labelsize=8)
+    axes.set_yticks([])
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def chart(plot: Parallel, best: bool) -> Chart:
+    word = "top" if best else "bottom"
+    title = f"Parallel coordinates: the {word} configurations"
+    return Chart(f"parallel-{word}", title, plot.caption, lambda: _draw(plot, COLOURS[0 if best else 1]))

@@ -1,0 +1,132 @@
+"""Parallel coordinates as plain records: a line per data set and configuration, with each axis from 0 to 1."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmsweep.analysis.results import Results, as_number
+from swarmsweep.analysis.summaries import criterion, in_share, standing
+from swarmsweep.analysis.words import number
+from swarmsweep.trainer.arrays import Array
+
+SHOWN_MEASURES = ("e_t", "e_g", "e_v", "rho_f", "diversity")
+LOG_RATIO = 20
+MOST_TICKS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    name: str
+    log: bool
+    ticks: list[tuple[float, str]]
+    places: Array  # of each line; NaN where it has no value
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (log)" if self.log else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Parallel:
+    axes: list[Axis]
+    rows: pd.DataFrame
+    measure: str  # what ranks the lines
+    highlighted: Array
+    extreme: Array
+    caption: str
+
+
+def wants_log(values: Array) -> bool:
+    """Whether positive values span a wide range, and lie more evenly on a log axis."""
+    values = values[np.isfinite(values)]
+    if len(values) < 3 or values.min() <= 0 or values.max() < LOG_RATIO * values.min():
+        return False
+    return bool(abs(np.median(_spread(values, True)) - 0.5) < abs(np.median(_spread(values, False)) - 0.5))
+
+
+def _spread(values: Array, log: bool) -> Array:
+    """Onto [0, 1] by the finite values' range. Infinity lands on its end."""
+    with np.errstate(divide="ignore"):
+        values = np.log(values) if log else values
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
+    places: Array = np.clip((values - low) / (high - low) if high > low else values - low + 0.5, 0, 1)
+    return places
+
+
+def _number_axis(name: str, values: Array) -> Axis:
+    log, finite = wants_log(np.unique(values)), np.unique(values[np.isfinite(values)])
+    marks = (np.geomspace if log else np.linspace)(finite[0], finite[-1], 5) if len(finite) > 1 else finite
+    ticks = [
+        (float(place), number(float(mark), 3)) for place, mark in zip(_spread(marks, log), marks, strict=True)
+    ]
+    return Axis(name, log, ticks, _spread(values, log))
+
+
+def _factor_axis(name: str, levels: pd.Series) -> Axis:
+    levels = levels.cat.remove_unused_categories()
+    names, codes = list(levels.cat.categories), levels.cat.codes.to_numpy()
+    values = np.array([as_number(level) for level in names], float)
+    numeric = name not in ("dataset", "variant") and bool(np.isfinite(values).all())
+    if numeric and len(names) > MOST_TICKS:
+        return _number_axis(name, values[codes])
+    log = numeric and wants_log(values)
+    places = _spread(values if numeric else np.arange(len(names), dtype=float), log)
+    return Axis(name, log, list(zip(places.tolist(), names, strict=True)), places[codes])
+
+
+def _measure_axis(name: str, rows: pd.DataFrame) -> Axis:
+    by_dataset = rows.groupby("dataset", observed=True)[name]
+    if by_dataset.ngroups == 1:
+        return _number_axis(name, rows[name].to_numpy())
+    log = by_dataset.apply(lambda part: wants_log(part.to_numpy())).mean() > 0.5
+    places = by_dataset.transform(lambda part: _spread(part.to_numpy(), log)).to_numpy()
+    return Axis(name, bool(log), [(0.0, "min"), (1.0, "max")], places)
+
+
+def parallel(results: Results, measure: str | None = None, share: float = 0.2, best: bool = True) -> Parallel:
+    rows, measure = results.means, results.measure(measure or criterion(results))
+    several = len(results.datasets) > 1
+    factors = [name for name in results.factors if len(results.levels(name)) > 1]
+    measures = [name for name in results.measures if name in (*SHOWN_MEASURES, measure)]
+    axes = [_factor_axis(name, rows[name]) for name in ["dataset"] * (several and len(factors) < 2) + factors]
+    axes += [_measure_axis(name, rows) for name in measures]
+    caption = (
+        "A line for each data set and configuration, through its means over seeds. "
+        + "Measures are scaled to each data set's own range. " * several
+        + f"The {'top' if best else 'bottom'} {share:.0%} by {measure} are in colour, "
+        f"and each data set's {'best' if best else 'worst'} is dashed."
+    )
+    highlighted, extreme = (in_share(results, measure, each, best).to_numpy() for each in (share, 0))
+    return Parallel(
+        axes, rows.assign(place=standing(results, measure)), measure, highlighted, extreme, caption
+    )
+
+
+def for_browser(plot: Parallel) -> dict[str, Any]:
+    """What parallel.js draws."""
+    columns = list(dict.fromkeys(["dataset", *(axis.name for axis in plot.axes), "n"]))
+    places = np.array([axis.places for axis in plot.axes]).T.round(4)
+    return {
+        "axes": [{"name": axis.name, "label": axis.label, "ticks": axis.ticks} for axis in plot.axes],
+        "columns": columns,
+        "lines": [
+            {
+                "at": [None if np.isnan(place) else place for place in at],
+                "cells": [number(cell) for cell in cells],
+                "place": None if np.isnan(place) else place,
+                "highlighted": highlighted,
+                "extreme": extreme,
+            }
+            for at, cells, place, highlighted, extreme in zip(
+                places.tolist(),
+                plot.rows[columns].astype(object).to_numpy().tolist(),
+                plot.rows["place"].tolist(),
+                plot.highlighted.tolist(),
+                plot.extreme.tolist(),
+                strict=True,
+            )
+        ],
+    }

@@ -1,0 +1,75 @@
+"""The report: one page that opens offline, with its tables and figures as files beside it."""
+
+import base64
+from collections.abc import Iterator
+from pathlib import Path
+
+import jinja2
+
+from swarmsweep.analysis.contents import Chapter, chapter
+from swarmsweep.analysis.figures.chart import FIGURE_FORMATS, Chart
+from swarmsweep.analysis.results import load
+from swarmsweep.analysis.table import TABLE_FORMATS, Table
+from swarmsweep.db import backlog, studies
+from swarmsweep.db.connection import Database
+from swarmsweep.study.collections import COLLECTIONS
+from swarmsweep.study.errors import SwarmsweepError
+
+MARK = '<meta name="generator" content="swarmsweep">'
+
+
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("swarmsweep.analysis"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.tests["chart"] = lambda item: isinstance(item, Chart)
+    environment.globals |= {"figure_formats": FIGURE_FORMATS, "table_formats": TABLE_FORMATS}
+    return environment
+
+
+def _chapters(database: Database, name: str) -> tuple[list[Chapter], list[str]]:
+    """The chapters, and the studies of a collection that have no results."""
+    with database.read() as session:
+        names = [study.name for study in studies.members(session, name)]
+        started = [
+            each for each in names if backlog.has_runs(session, "done", studies.find(session, each).id)
+        ]
+    if names == [name]:
+        return [chapter(load(database, name))], []
+    missing = [member for member in COLLECTIONS[name] if member not in started]
+    return [chapter(load(database, member)) for member in started or names], missing
+
+
+def _items(chapters: list[Chapter]) -> Iterator[tuple[str, Table | Chart]]:
+    """Each table and figure with its files' stem, which holds no text of the user's."""
+    for each in chapters:
+        prefix = f"{each.results.name}-" if len(chapters) > 1 else ""
+        yield prefix + each.provenance.name, each.provenance
+        for section in each.sections:
+            yield from ((prefix + section.prefix + item.name, item) for item in section.items)
+
+
+def write_report(database: Database, name: str, folder: Path) -> Path:
+    index = folder / "index.html"
+    if index.exists() and MARK.encode() not in index.read_bytes():
+        raise SwarmsweepError(
+            f"{index} is not an earlier report, and would be overwritten. Choose another folder."
+        )
+    chapters, missing = _chapters(database, name)
+    folder.mkdir(parents=True, exist_ok=True)
+    stems, images = {}, {}
+    for stem, item in _items(chapters):
+        stems[item] = stem
+        if isinstance(item, Table):
+            item.save(folder, stem)
+            continue
+        item.save(folder / stem)
+        images[item] = base64.b64encode((folder / f"{stem}.svg").read_bytes()).decode()
+    page = templates().get_template("report.html")
+    index.write_text(
+        page.render(title=name, chapters=chapters, missing=missing, stems=stems, images=images), "utf-8"
+    )
+    return index

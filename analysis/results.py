@@ -1,0 +1,200 @@
+"""A study's finished runs as a DataFrame, with what is missing from them."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from swarmsweep.analysis.words import counted, listed
+from swarmsweep.db import progress, reading, studies
+from swarmsweep.db.connection import Database
+from swarmsweep.db.reading import StoredCell
+from swarmsweep.db.studies import StoredStudy
+from swarmsweep.study.errors import SwarmsweepError, suggest
+from swarmsweep.study.values import known_name
+from swarmsweep.trainer.measures import MEASURES, TRACES
+from swarmsweep.trainer.parameters import PARAMETERS
+
+CELL = ["dataset", "config_id"]
+
+
+def level_text(value: Any) -> str:
+    return "none" if pd.isna(value) else str(value)
+
+
+def as_number(level: str) -> float | None:
+    """A level's place on a number line, with "none" (no limit) at its end."""
+    try:
+        return math.inf if level == "none" else float(level)
+    except ValueError:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """`runs` has dataset, config_id and each factor as ordered categories of text, then seed and the measures."""
+
+    name: str
+    runs: pd.DataFrame
+    factors: list[str]
+    gaps: list[str] = field(default_factory=list)  # sentences on runs that are missing
+
+    def levels(self, column: str) -> list[str]:
+        return list(self.runs[column].cat.remove_unused_categories().cat.categories)
+
+    @property
+    def datasets(self) -> list[str]:
+        return self.levels("dataset")
+
+    @cached_property
+    def measures(self) -> list[str]:
+        return [name for name in MEASURES if name in self.runs and self.runs[name].notna().any()]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before trusting any figure from these runs."""
+        notes = list(self.gaps)
+        if overflowed := int(self.runs.get("overflowed", pd.Series()).sum()):
+            notes.append(
+                f"{counted(overflowed, 'run')} overflowed. They are kept: an infinite value ranks last, and "
+                "makes its mean infinite."
+            )
+        if "e_t" in self.runs and (perfect := int((self.runs["e_t"] == 0).sum())):
+            notes.append(f"{counted(perfect, 'run')} reached e_t = 0, where rho_f is infinite or undefined.")
+        sizes = self.runs.groupby(CELL, observed=True).size()
+        if sizes.min() < sizes.max():
+            notes.append(f"n is unequal: configurations have from {sizes.min()} to {sizes.max()} runs.")
+        return notes
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """A row per data set and configuration: its factors, n, and each measure's mean."""
+        grouped = self.runs.groupby(CELL, observed=True)
+        parts = [grouped[self.factors].first(), grouped.size().rename("n"), grouped[self.measures].mean()]
+        return pd.concat(parts, axis=1).reset_index()
+
+    def measure(self, name: str) -> str:
+        name = known_name(name, MEASURES, "measure", self.name)
+        if name not in self.measures:
+            raise SwarmsweepError(f"No run here has {name}. These have values: {listed(self.measures)}.")
+        return name
+
+    def find_level(self, column: str, wanted: Any) -> str:
+        levels, text = self.levels(column), level_text(wanted)
+        for same in (lambda a: a == text, lambda a: a.lower() == text.lower()):
+            if found := [level for level in levels if same(level)]:
+                return found[0]
+        if (value := as_number(text)) is not None and value in (
+            values := [as_number(each) for each in levels]
+        ):
+            return levels[values.index(value)]
+        raise SwarmsweepError(f"No finished run has {column} = {text}. {suggest(text, levels)}")
+
+    def select(self, datasets: Collection[str] = (), where: Mapping[str, Any] | None = None) -> Self:
+        keep = pd.Series(True, self.runs.index)
+        if datasets:
+            keep &= self.runs["dataset"].isin([self.find_level("dataset", name) for name in datasets])
+        for name, level in (where or {}).items():
+            factor = known_name(name, [*self.factors, "config_id"], "factor", "where")
+            keep &= self.runs[factor] == self.find_level(factor, level)
+        if not keep.any():
+            raise SwarmsweepError("No finished run fits that selection.")
+        return self if keep.all() else replace(self, runs=self.runs[keep])
+
+    def at(self, evaluations: int, measure: str) -> "Results":
+        raise SwarmsweepError("at_evaluations reads stored traces: name the study, in place of a DataFrame.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StoredResults(Results):
+    database: Database
+    study: StoredStudy
+    cells: Sequence[StoredCell]
+
+    def at(self, evaluations: int, measure: str) -> Results:
+        """The same runs with `measure` as it stood at a smaller budget."""
+        if measure not in (*TRACES, "rho_f"):
+            raise SwarmsweepError(
+                f"{measure} has no trace. At a budget there are {listed([*TRACES, 'rho_f'])}."
+            )
+        present = set(self.runs.groupby(CELL, observed=True).groups)
+        least = min(c.settings["evaluations"] for c in self.cells if (c.dataset, c.config_id) in present)
+        if evaluations > least:
+            raise SwarmsweepError(
+                f"Some runs have a budget of only {least:,} evaluations, not {evaluations:,}."
+            )
+        runs = self.runs.copy()
+        with self.database.read() as session:
+            for name in ("e_t", "e_g") if measure == "rho_f" else (measure,):
+                values = reading.trace_values(session, self.study.id, name, evaluations)
+                runs[name] = runs["run_id"].map(values).astype(float)
+        first = int((runs["evaluations_done"] / runs["iterations_done"]).max())
+        if evaluations < first:
+            raise SwarmsweepError(f"Some runs need {first:,} evaluations for their first iteration.")
+        return replace(self, runs=runs.assign(rho_f=runs["e_g"] / runs["e_t"]))
+
+
+def _ordered(values: pd.Series, order: Sequence[str]) -> pd.Categorical:
+    """Numbers by size, anything else as the study file has it."""
+    levels = list(dict.fromkeys(order))
+    if values.name in PARAMETERS and all(as_number(level) is not None for level in levels):
+        levels.sort(key=lambda level: as_number(level) or 0)
+    return pd.Categorical(values, levels, ordered=True)
+
+
+def load(database: Database, name: str) -> StoredResults:
+    with database.snapshot() as session:
+        study = studies.find(session, name)
+        cells = reading.cells(session, study.id)
+        rows = reading.finished_runs(session, study.id)
+        runs = pd.DataFrame.from_records(list(map(tuple, rows.all())), columns=list(rows.keys()))
+        counts = progress.of_study(session, study.id)
+    if runs.empty:
+        raise SwarmsweepError(f"{name} has no results yet. `swarmsweep status` shows how far it is.")
+
+    factors = study.definition["factors"]
+    configurations = pd.DataFrame.from_dict(
+        {c.position: [c.config_id, *(level_text(c.levels[f]) for f in factors)] for c in cells},
+        orient="index",
+        columns=["config_id", *factors],
+    )
+    for column in configurations:
+        configurations[column] = _ordered(configurations[column], configurations[column])
+    runs["dataset"] = _ordered(runs["dataset"], study.definition["datasets"])
+    runs = runs.join(configurations, on="position").sort_values(
+        ["dataset", "position", "seed"], ignore_index=True
+    )
+    runs = runs.astype(dict.fromkeys(MEASURES, float) | {"overflowed": bool})
+
+    gaps = []
+    if unfinished := counts.total - counts.failed - len(runs):
+        gaps.append(
+            f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet."
+        )
+    if counts.failed:
+        gaps.append(
+            f"{counted(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes."
+        )
+    return StoredResults(name, runs, factors, gaps, database=database, study=study, cells=cells)
+
+
+def from_frame(frame: pd.DataFrame, by: str | None) -> Results:
+    """Rows like those of the `results` view. Every parameter that varies within a data set is a factor."""
+    if missing := [column for column in ("dataset", "seed", by) if column and column not in frame]:
+        raise SwarmsweepError(f"The DataFrame has no column {listed(missing)}.")
+    runs = frame.reset_index(drop=True)
+    candidates = dict.fromkeys(c for c in (by, "variant", *PARAMETERS) if c in runs and c != "config_id")
+    if "evaluations" in candidates and by != "iterations":
+        candidates.pop("iterations", None)  # it only follows from the budget and the swarm size
+    varying = runs.groupby("dataset", observed=True)[list(candidates)].nunique(dropna=False).max() > 1
+    factors = [str(name) for name in candidates if varying[name] or name == by]
+    texts = {name: runs[name].astype(object).map(level_text) for name in ("dataset", *factors)}
+    texts["config_id"] = (
+        pd.Series("", runs.index).str.cat([f"{f}=" + texts[f] for f in factors], sep=" ").str.strip()
+    )
+    return Results(
+        "DataFrame", runs.assign(**{name: _ordered(text, text) for name, text in texts.items()}), factors
+    )

@@ -1,0 +1,112 @@
+"""Summary tables: means, the best and worst configurations, and where they lie."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from swarmsweep.analysis.results import CELL, Results, as_number
+from swarmsweep.analysis.table import Table
+from swarmsweep.analysis.words import listed, number
+from swarmsweep.trainer.measures import MEASURES
+
+MOST_COLUMNS = 6
+MOST_ROWS = 200
+SHARE = 0.2
+
+
+def statistics(results: Results, measure: str) -> pd.DataFrame:
+    """n, mean, sd and median for each data set and configuration."""
+    grouped = results.runs.dropna(subset=measure).groupby(CELL, observed=True)[measure]
+    found = grouped.agg(n="size", mean="mean", sd="std", median="median")
+    return found.assign(sd=found["sd"].mask(np.isinf(found["mean"]), math.inf)).reset_index()
+
+
+def mean_table(results: Results, measure: str) -> Table:
+    data = statistics(results, measure)
+    texts = [
+        f"{number(m)} ({number(sd, 2)})".removesuffix(" ()")
+        for m, sd in zip(data["mean"], data["sd"], strict=True)
+    ]
+    lowest = data["mean"] == data.groupby("dataset", observed=True)["mean"].transform("min")
+    contest = data["config_id"].nunique() > 1
+    index, columns = CELL if data["config_id"].nunique() <= MOST_COLUMNS else CELL[::-1]
+    cells = data.assign(text=texts, lowest=lowest & contest)
+    text, bold = (
+        cells.pivot(index=index, columns=columns, values=v).sort_index().sort_index(axis=1)
+        for v in ("text", "lowest")
+    )
+    caption = f"Mean (standard deviation) over seeds.{' The lowest on each data set is in bold.' * contest}"
+    if len(text) > MOST_ROWS:
+        caption += f" Shown are the first {MOST_ROWS} of {len(text):,} rows; the CSV form has all."
+    return Table(
+        f"mean-{measure}",
+        f"{MEASURES[measure].capitalize()} ({measure})",
+        caption,
+        data,
+        [index, *map(str, text.columns)],
+        [
+            [str(name), *row]
+            for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)
+        ][:MOST_ROWS],
+        {(int(row), int(column) + 1) for row, column in np.argwhere(bold.eq(True).to_numpy())},
+    )
+
+
+def criterion(results: Results) -> str:
+    """What picks the best configuration: e_v if every run has one, which leaves e_g an honest estimate."""
+    return "e_v" if "e_v" in results.measures and results.runs["e_v"].notna().all() else "e_g"
+
+
+def selection_note(results: Results) -> str:
+    if criterion(results) == "e_v":
+        return "Configurations are picked by e_v, so their e_g is untouched by the choice."
+    return (
+        "Picking the best configuration by e_g flatters its e_g, since the same patterns choose and judge. "
+        "Set validation_fraction to pick by e_v instead."
+    )
+
+
+def standing(results: Results, measure: str) -> pd.Series:
+    """Each row of `results.means` by its place on its data set: 1 is the lowest mean."""
+    return results.means.groupby("dataset", observed=True)[measure].rank(method="first")
+
+
+def in_share(results: Results, measure: str, share: float, best: bool) -> pd.Series:
+    """Which rows of `results.means` are in the top or bottom share of their data set; at least one is."""
+    place = standing(results, measure)
+    count = place.groupby(results.means["dataset"], observed=True).transform("max")
+    return (place if best else count + 1 - place) <= (count * share).round().clip(lower=1)
+
+
+def extremes(results: Results, best: bool) -> pd.DataFrame:
+    return results.means[in_share(results, criterion(results), 0, best)]
+
+
+def extremes_table(results: Results, best: bool) -> Table:
+    data = extremes(results, best).drop(columns="config_id").dropna(axis=1, how="all")
+    word = "best" if best else "worst"
+    caption = f"By mean {criterion(results)}. {selection_note(results) if best else ''}".strip()
+    return Table.of(word, f"The {word} configuration on each data set", caption, data)
+
+
+def _extent(levels: pd.Series) -> str:
+    present = list(levels.cat.remove_unused_categories().cat.categories)
+    if len(present) > 1 and all(as_number(level) is not None for level in present):
+        return f"[{', '.join(end if end == 'none' else number(float(end), 5) for end in (present[0], present[-1]))}]"
+    return listed(present)
+
+
+def extents_table(results: Results, best: bool) -> Table:
+    chosen = results.means[in_share(results, criterion(results), SHARE, best)]
+    rows = [
+        (name, *(_extent(part[f]) for f in results.factors))
+        for name, part in chosen.groupby("dataset", observed=True)
+    ]
+    word = "top" if best else "bottom"
+    return Table.of(
+        f"{word}-extents",
+        f"Where the {word} {SHARE:.0%} lie",
+        f"The extent of each factor over the {word} {SHARE:.0%} of configurations, by mean {criterion(results)}.",
+        pd.DataFrame(rows, columns=["dataset", *results.factors]),
+    )

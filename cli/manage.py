@@ -1,0 +1,109 @@
+"""`pause`, `resume`, `retry`, `delete`, `transfer` and `replay`."""
+
+import shlex
+import sys
+from typing import Annotated
+
+import typer
+
+from swarmsweep.analysis.words import counted
+from swarmsweep.cli.options import DEFAULT_DB, Db, RunId, StudyName
+from swarmsweep.study.errors import SwarmsweepError
+
+
+def _set_paused(db: str, name: str, paused: bool) -> None:
+    from swarmsweep.db import studies
+    from swarmsweep.db.schema import open_database
+
+    with open_database(db).write() as session:
+        for member in studies.members(session, name):
+            studies.set_paused(session, member.id, paused)
+
+
+def pause(name: StudyName, db: Db = DEFAULT_DB) -> None:
+    """Start no more of a study's runs. Those under way finish."""
+    _set_paused(db, name, True)
+    print(f"Paused {name}. Go on with: swarmsweep resume {shlex.quote(name)}")
+
+
+def resume(name: StudyName, db: Db = DEFAULT_DB) -> None:
+    """Let a paused study go on."""
+    _set_paused(db, name, False)
+    print(f"Resumed {name}. Workers take it up; without any, use `swarmsweep run`.")
+
+
+def retry(name: StudyName, db: Db = DEFAULT_DB) -> None:
+    """Give a study's failed runs three more attempts."""
+    from swarmsweep.db import studies
+    from swarmsweep.db.schema import open_database
+
+    with open_database(db).write() as session:
+        count = sum(studies.retry(session, member.id) for member in studies.members(session, name))
+    hint = " Workers take them up; without any, use `swarmsweep run`." if count else ""
+    print(f"{counted(count, 'failed run')} made pending again.{hint}")
+
+
+def delete(
+    name: StudyName,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Delete a study. Runs that another study uses are kept."""
+    from swarmsweep.db import studies
+    from swarmsweep.db.schema import open_database
+
+    database = open_database(db)
+    with database.read() as session:
+        study = studies.find(session, name)
+        own = counted(studies.results_of_its_own(session, study.id), "result")
+    if not yes:
+        print(
+            f"Delete {name} and the {own} that no other study uses? [y/N] ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise SwarmsweepError("Nothing was deleted. Answer y, or pass --yes.")
+    with database.write() as session:
+        studies.delete(session, study.id)
+    print(f"Deleted {name}, with {own}.")
+
+
+def transfer(
+    name: StudyName,
+    to: Annotated[
+        str, typer.Option(envvar="SWARMSWEEP_TO", metavar="FILE|URL", help="The database to copy into.")
+    ],
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Copy a study, whole, into another database: SQLite to PostgreSQL or back.
+
+    The source is left as it is. Copying again brings over only the results that are new.
+    """
+    from swarmsweep.db import studies
+    from swarmsweep.db.schema import open_database
+    from swarmsweep.db.transfer import copy_study
+
+    source = open_database(db)
+    with source.read() as session:
+        members = studies.members(session, name)
+    target = open_database(to)
+    for member in members:
+        copied, kept_as = copy_study(source, target, member.name)
+        if kept_as:
+            print(f"A different {member.name} was there already, and stays as {kept_as!r}.")
+        print(f"Copied {member.name} to {target}, with {counted(copied, 'new result')}.")
+
+
+def replay(run_id: RunId, db: Db = DEFAULT_DB) -> None:
+    """Compute a run again, and say whether it matches the stored one to the bit."""
+    from swarmsweep.db.schema import open_database
+    from swarmsweep.worker.replay import replay as recompute
+
+    found = recompute(open_database(db), run_id)
+    if not found.differences:
+        print(f"{run_id} matches: measures, traces and weights are the same to the bit.")
+        return
+    print(f"{run_id} differs.", *(f"  {line}" for line in found.differences), *found.reasons, sep="\n")
+    raise typer.Exit(1)

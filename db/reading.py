@@ -1,0 +1,101 @@
+"""What the analysis reads: a study's cells and finished runs."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from swarmsweep.db.connection import Session
+from swarmsweep.db.views import STUDY_RUNS
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.trainer.measures import MEASURES, TRACES
+
+_FINISHED = f"{STUDY_RUNS} JOIN result ON result.run_id = run.id"
+
+
+class StoredCell(NamedTuple):
+    dataset: str
+    position: int
+    config_id: str
+    levels: dict[str, Any]
+    dataset_id: str
+    settings: dict[str, Any]
+
+
+class StoredRun(NamedTuple):
+    run_id: str
+    seed: int
+    state: str
+    dataset_id: str
+    settings: dict[str, Any]
+    method_version: int
+    kernel_version: int | None
+    cpu: str | None
+    versions: dict[str, Any]
+
+
+def cells(session: Session, study_id: int) -> list[StoredCell]:
+    rows = session.run(
+        """SELECT dataset, position, config_id, CAST(levels AS text), dataset_id, CAST(params AS text)
+        FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id ORDER BY position""",
+        id=study_id,
+    )
+    return [StoredCell(*row[:3], json.loads(row[3]), row[4], json.loads(row[5])) for row in rows]
+
+
+def finished_runs(session: Session, study_id: int) -> sa.CursorResult[Any]:
+    return session.run(
+        f"""SELECT cell.dataset, cell.position, run.seed, run.id AS run_id, {", ".join(MEASURES)}, overflowed,
+            result.seconds, result.iterations AS iterations_done, result.evaluations AS evaluations_done
+        FROM {_FINISHED} WHERE study.id = :id""",
+        id=study_id,
+    )
+
+
+def trace_values(session: Session, study_id: int, name: str, evaluations: int) -> dict[str, float | None]:
+    """Each run's value after its last iteration within a budget; None if not even the first fits."""
+    fits = ":budget * result.iterations / result.evaluations"
+    if session.postgres:
+        value = f"CAST(points[least({fits}, result.iterations)] AS double precision)"
+    else:
+        value = f"CASE WHEN {fits} > 0 THEN trace_at(points, min({fits}, result.iterations) - 1) END"
+    rows = session.run(
+        f"""SELECT run.id, {value} FROM {_FINISHED} JOIN trace ON trace.run_id = run.id AND trace.name = :name
+        WHERE study.id = :id""",
+        id=study_id,
+        name=name,
+        budget=evaluations,
+    )
+    return {row[0]: row[1] for row in rows}
+
+
+def provenance(session: Session, study_id: int) -> Sequence[sa.Row[Any]]:
+    return session.run(
+        f"""SELECT host, cpu, CAST(versions AS text) AS versions, method_version, kernel_version,
+            count(*) AS runs, sum(result.seconds) AS seconds, min(finished_at) AS first, max(finished_at) AS last
+        FROM {_FINISHED} JOIN setup ON setup.id = run.setup_id JOIN worker ON worker.id = result.worker_id
+        WHERE study.id = :id GROUP BY 1, 2, 3, 4, 5 ORDER BY 6 DESC""",
+        id=study_id,
+    ).all()
+
+
+def finished_run(session: Session, run_id: str) -> StoredRun:
+    row = session.run(
+        """SELECT run.id, seed, state, dataset_id, CAST(params AS text), method_version, kernel_version, cpu,
+            CAST(versions AS text)
+        FROM run JOIN setup ON setup.id = run.setup_id LEFT JOIN result ON result.run_id = run.id
+        LEFT JOIN worker ON worker.id = result.worker_id WHERE run.id = :id""",
+        id=run_id.strip().lower(),
+    ).first()
+    if row is None:
+        raise SwarmsweepError(f"There is no run {run_id!r}. The results view lists them as run_id.")
+    if row.state != "done":
+        raise SwarmsweepError(f"Run {run_id} has no result: it is {row.state}.")
+    return StoredRun(*row[:4], json.loads(row[4]), *row[5:8], json.loads(row[8]))
+
+
+def trace_names(session: Session, study_id: int) -> list[str]:
+    """The three that every run has, then any others."""
+    sql = f"SELECT DISTINCT trace.name FROM {STUDY_RUNS} JOIN trace ON trace.run_id = run.id WHERE study.id = :id"
+    return [*TRACES, *sorted(set(session.run(sql, id=study_id).scalars()) - set(TRACES))]

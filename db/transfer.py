@@ -1,0 +1,136 @@
+"""Copying a study between databases of either kind, in one transaction."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from swarmsweep.db import bulk, studies, submission, views
+from swarmsweep.db.connection import Database, Session
+from swarmsweep.db.submission import StagedCell
+from swarmsweep.db.views import STUDY_RUNS
+from swarmsweep.study.errors import SwarmsweepError
+
+CHUNK_VALUES = 2_000_000
+MOST_RUNS_AT_ONCE = 500
+PARTS_OF_A_RESULT = ("result", "network")
+
+
+class _Copier:
+    def __init__(self, source: Session, target: Session) -> None:
+        self.source, self.target = source, target
+        self._columns: dict[str, list[Any]] = {}
+
+    def rows(self, table: str, key: str, ids: list[str]) -> None:
+        if table not in self._columns:
+            self._columns[table] = sa.inspect(self.source.connection).get_columns(table)
+        columns = self._columns[table]
+        names = [column["name"] for column in columns]
+        select = ", ".join(
+            f"CAST({c['name']} AS text)" if isinstance(c["type"], sa.JSON) else c["name"] for c in columns
+        )
+        flags = [isinstance(column["type"], sa.Boolean) for column in columns]
+        found = self.source.run(f"SELECT {select} FROM {table} WHERE {key} IN :ids", ids=ids)
+        bulk.insert(
+            self.target,
+            table,
+            names,
+            ([_plain(*each) for each in zip(row, flags, strict=True)] for row in found),
+        )
+
+    def missing(self, table: str, key: str, ids: list[str]) -> None:
+        there = set(self.target.run(f"SELECT {key} FROM {table} WHERE {key} IN :ids", ids=ids).scalars())
+        for each in sorted(set(ids) - there):
+            self.rows(table, key, [each])
+
+    def results(self, runs: list[sa.Row[Any]]) -> int:
+        """Copy the results that the target lacks. A worker there that holds such a run loses its claim."""
+        sql = "SELECT id, state FROM run WHERE id IN :ids ORDER BY id FOR UPDATE"
+        ids = [row.id for row in self.target.run(sql, ids=[run.id for run in runs]) if row.state != "done"]
+        self.missing("worker", "id", list({run.worker_id for run in runs}))
+        for table in PARTS_OF_A_RESULT:
+            self.rows(table, "run_id", ids)
+        for name in (
+            self.source.run("SELECT DISTINCT name FROM trace WHERE run_id IN :ids", ids=ids).scalars().all()
+        ):
+            traces = bulk.read_traces(self.source, ids, name)
+            bulk.insert(
+                self.target, "trace", ("run_id", "name", "points"), ((k, name, v) for k, v in traces.items())
+            )
+        self.target.run("DELETE FROM checkpoint WHERE run_id IN :ids", ids=ids)
+        self.target.run(
+            """UPDATE run SET state = 'done', lease_until = NULL, stray = false, error = NULL,
+                attempt = (SELECT attempts FROM result WHERE run_id = run.id) WHERE id IN :ids""",
+            ids=ids,
+        )
+        return len(ids)
+
+
+def _plain(value: Any, is_flag: bool) -> Any:
+    return bool(value) if is_flag else bytes(value) if isinstance(value, memoryview) else value
+
+
+def _cells(source: Session, study_id: int) -> Iterator[StagedCell]:
+    rows = source.stream(
+        """SELECT dataset, position, config_id, variant, CAST(levels AS text), setup_id, dataset_id,
+            CAST(params AS text), method_version, shape, estimated_seconds, 0
+        FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id""",
+        id=study_id,
+    )
+    return map(StagedCell._make, rows)
+
+
+def copy_study(source_database: Database, target_database: Database, name: str) -> tuple[int, str | None]:
+    """Return how many results were new to the target, and the name under which a different study was kept."""
+    if source_database.address.url == target_database.address.url:
+        raise SwarmsweepError("The source and the target are the same database.")
+    with source_database.snapshot() as source, target_database.write(stall_seconds=0) as target:
+        target.lock_structure()
+        study, copier = studies.find(source, name), _Copier(source, target)
+
+        def column(sql: str) -> list[Any]:
+            return list(source.run(sql, id=study.id).scalars())
+
+        if not (parameters := views.known_parameters(source)).keys() <= views.known_parameters(target).keys():
+            views.drop(target)
+            views.create(target, parameters)
+        copier.missing(
+            "dataset",
+            "id",
+            column(
+                "SELECT DISTINCT dataset_id FROM cell JOIN setup ON setup.id = setup_id WHERE study_id = :id"
+            ),
+        )
+        tally = submission.stage(
+            target, _cells(source, study.id), column("SELECT seed FROM study_seed WHERE study_id = :id")
+        )
+        (priority,) = column("SELECT priority FROM study WHERE id = :id")
+        new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, tally.new)
+        studies.set_paused(target, new_id, study.paused)
+
+        done = source.run(
+            f"""SELECT DISTINCT run.id, result.worker_id, result.iterations FROM {STUDY_RUNS}
+            JOIN result ON result.run_id = run.id WHERE study.id = :id ORDER BY 1""",
+            id=study.id,
+        ).all()
+        size = min(
+            MOST_RUNS_AT_ONCE, max(1, CHUNK_VALUES // max((run.iterations for run in done), default=1))
+        )
+        copied = sum(copier.results(chunk) for chunk in bulk.chunks(done, size))
+
+        for run_id in column(
+            f"SELECT DISTINCT run.id FROM {STUDY_RUNS} JOIN checkpoint ON run_id = run.id WHERE study.id = :id"
+        ):
+            waits = "UPDATE run SET attempt = attempt + 1 WHERE id = :id AND state = 'pending'"
+            if target.run(waits, id=run_id).rowcount:  # a first attempt would not look for a checkpoint
+                copier.missing("checkpoint", "run_id", [run_id])
+        for run in source.run(
+            f"SELECT run.id, failures, error FROM {STUDY_RUNS} WHERE study.id = :id AND state = 'failed'",
+            id=study.id,
+        ):
+            target.run(
+                """UPDATE run SET state = 'failed', solo = true, failures = :failures, error = :error
+                WHERE id = :id AND state = 'pending'""",
+                **run._asdict(),
+            )
+    return copied, kept_as

@@ -1,0 +1,13 @@
+"""The names of what is measured."""
+
+MEASURES = {
+    "e_t": "training error",
+    "e_g": "generalisation error",
+    "rho_f": "generalisation factor",
+    "diversity": "diversity",
+    "error_rate": "misclassified share",
+    "train_error_rate": "misclassified share in training",
+    "e_v": "validation error",
+}
+
+TRACES = ("e_t", "e_g", "diversity")
