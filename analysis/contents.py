@@ -1,7 +1,7 @@
 """What a study's report holds: the analyses that fit its shape."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ from swarmsweep.analysis.figures.chart import Chart
 from swarmsweep.analysis.parallel import for_browser, parallel
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.analysis.scale import trivial_errors
+from swarmsweep.analysis.significance import UNDECIDED
 from swarmsweep.analysis.table import Table
 from swarmsweep.analysis.words import counted, duration, listed
 from swarmsweep.db import reading
@@ -120,7 +121,13 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
         section.notes = [note for note in comparison.notes if note not in results.notes]
         section.items = [*filter(None, [ranks.chart(comparison)]), *telling.tables(comparison)]
         if not (question.datasets or question.where or question.at_evaluations):
-            findings.append(" ".join(section.sentences))
+            # That too few data sets cannot decide holds for every comparison alike: the lead says it once.
+            open_ended = [s for s in section.sentences if s.startswith("Across") and UNDECIDED in s]
+            repeated = open_ended if any(UNDECIDED in finding for finding in findings) else []
+            findings.append(" ".join(s for s in section.sentences if s not in repeated))
+        if not results.study.definition.get("comparisons") and question.metric == "e_g":
+            unpaired = telling.tables(compare(results, replace(question, test="mann_whitney")))[0]
+            section.items.append(replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney"))
     return sections, findings
 
 

@@ -18,8 +18,8 @@ VERDICTS = ("overfits", "underfits", "both", "neither")
 RULE = (
     "Medians over seeds. lowest_at is the iteration at which e_g was lowest, and loss_percent is how far e_g has "
     f"risen since. A configuration overfits if that loss is above {OVERFIT_LOSS:g}%. It underfits if its e_t is "
-    f"at least {TRIVIAL_SHARE:.0%} of the mean predictor's error, or if its e_t and e_g are both over "
-    f"{UNDERFIT_RATIO:g} times those of the data set's best configuration."
+    f"at least {TRIVIAL_SHARE:.0%} of the mean predictor's error, or if even its e_t is above the data set's best "
+    f"e_g while its e_g is over {UNDERFIT_RATIO:g} times that."
 )
 
 
@@ -40,8 +40,8 @@ def per_configuration(results: StoredResults) -> pd.DataFrame:
     columns = ["e_t", "e_g", "rho_f", "lowest_at", "loss_percent"]
     cells = per_run(results).groupby(CELL, observed=True)[columns].median().reset_index()
     cells = cells.merge(trivial_errors(results)[[*CELL, "mean_predictor"]], how="left")
-    best = cells.sort_values("e_g").groupby("dataset")[["e_t", "e_g"]].transform("first").sort_index()
-    behind = (cells[["e_t", "e_g"]] > UNDERFIT_RATIO * best).all(axis=1)
+    best = cells.groupby("dataset")["e_g"].transform("min")
+    behind = (cells["e_t"] > best) & (cells["e_g"] > UNDERFIT_RATIO * best)
     under = behind | (cells["e_t"] >= TRIVIAL_SHARE * cells["mean_predictor"])
     over = cells["loss_percent"] > OVERFIT_LOSS
     return cells.assign(

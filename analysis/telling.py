@@ -40,24 +40,21 @@ def _tell(tests: pd.DataFrame, question: Question, scope: str) -> list[str]:
     """What one family of tests shows. `scope` says whether it is within or across data sets."""
     shown = tests[tests["verdict"].isin([LOWER, HIGHER])]
     undecided, tied = (int((tests["verdict"] == verdict).sum()) for verdict in (UNDECIDED, TIED))
-    findings: dict[tuple[str, str, str], list[str]] = {}
+    findings: dict[tuple[str, str], dict[str, list[str]]] = {}
     for row in shown.itertuples():
-        low, high = (row.b, row.a) if row.verdict == LOWER else (row.a, row.b)
-        findings.setdefault((low, high, row.given), []).append(
-            getattr(row, "dataset", f"p = {row.p_adjusted:.2g}")
-        )
+        pair = (row.b, row.a) if row.verdict == LOWER else (row.a, row.b)
+        place = getattr(row, "dataset", f"p = {row.p_adjusted:.2g}")
+        findings.setdefault(pair, {}).setdefault(row.given, []).append(place)
 
     sentences = []
-    if len(findings) > MOST_PAIRS_TOLD:
-        sentences.append(
-            f"{scope}, {question.metric} differs by {question.by} in {len(shown):,} of {counted(len(tests), 'test')}."
-        )
+    if len(findings) > MOST_PAIRS_TOLD or shown["given"].nunique() > MOST_PAIRS_TOLD:
+        share = f"{len(shown):,} of {counted(len(tests), 'test')}"
+        sentences.append(f"{scope}, {question.metric} differs by {question.by} in {share}.")
     elif findings:
-        for (low, high, given), places in findings.items():
-            place = f"on {listed(places)}" if "dataset" in tests else f"across data sets ({places[0]})"
-            sentences.append(
-                f"{question.by} = {low} gives a lower {question.metric} than {high}{_given(given)} {place}."
-            )
+        where = "on {}{}" if "dataset" in tests else "across data sets ({}){}"
+        for (low, high), places in findings.items():
+            told = "; ".join(where.format(listed(each), _given(given)) for given, each in places.items())
+            sentences.append(f"{question.by} = {low} gives a lower {question.metric} than {high} {told}.")
     elif open_tests := len(tests) - undecided - tied:
         sentences.append(
             f"{scope}, no difference in {question.metric} by {question.by} is shown ({counted(open_tests, 'test')})."

@@ -20,7 +20,7 @@ def _draw(plot: Parallel, colour: str) -> Figure:
     for rows, style in (
         (~plot.highlighted, {"colors": GREY, "linewidths": 0.6, "alpha": faint}),
         (
-            plot.highlighted & ~plot.extreme,
+            plot.highlighted,
             {"colors": colour, "linewidths": 0.8, "alpha": min(0.9, 1.5 * faint)},
         ),
         (plot.extreme, {"colors": "black", "linewidths": 0.9, "linestyles": "--"}),

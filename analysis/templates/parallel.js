@@ -52,7 +52,7 @@ function parallelPlot(root, data, options = {}) {
     canvas.getContext("2d").clearRect(0, 0, width, height);
     stroke(data.lines.filter((line) => !isSelected(line)), "#eceff2", 0.7, 1);
     stroke(selected.filter((line) => !line.highlighted), "#8a949e", faint, 1);
-    stroke(selected.filter((line) => line.highlighted && !line.extreme), "#0072b2", Math.min(1, 1.5 * faint), 1.3);
+    stroke(selected.filter((line) => line.highlighted), "#0072b2", Math.min(1, 1.5 * faint), 1.3);
     stroke(selected.filter((line) => line.extreme), "#000000", 1, 1.4, [5, 3]);
     data.axes.forEach(({ name }, axis) => {
       const [low, high] = brushes[name] ?? [0, 0];

@@ -1,0 +1,145 @@
+"""A user at a shell, with a folder and settings of their own."""
+
+import contextlib
+import functools
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+from threadpoolctl import threadpool_limits
+
+from swarmsweep.db import reading, results
+from swarmsweep.db.query import query
+from swarmsweep.db.schema import open_database
+from swarmsweep.study.file import load
+from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.training import train
+from swarmsweep.worker.replay import differences
+
+COMMAND = str(Path(sys.executable).with_name("swarmsweep"))
+threadpool_limits(1)
+
+
+def study(name="s", datasets='["iris"]', seeds=2, iterations=20, more=""):
+    return f'name = "{name}"\ndatasets = {datasets}\nseeds = {seeds}\n[params]\niterations = {iterations}\n{more}'
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+def family(process):
+    return [parent := psutil.Process(process.pid), *parent.children()]
+
+
+def signal_all(processes, number):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+class User:
+    def __init__(self, folder, **settings):
+        self.folder = folder
+        self.db = settings.get("db", str(folder / "swarmsweep.db"))
+        self.environment = dict(os.environ)
+        self.set(**settings)
+        self._started = []
+
+    def set(self, **settings):
+        self.environment |= {f"SWARMSWEEP_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._started:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        if "database" in vars(self):
+            self.database.close()
+
+    def write(self, text, name="study.toml"):
+        (self.folder / name).write_text(text)
+        return name
+
+    def patch_python(self, code):
+        """Have each Python process that starts from now on run this code first: how tests plant faults."""
+        (self.folder / "site").mkdir(exist_ok=True)
+        self.write(code, "site/sitecustomize.py")
+        self.environment["PYTHONPATH"] = str(self.folder / "site")
+
+    def call(self, *arguments, answer=""):
+        command = [COMMAND, *map(str, arguments)]
+        options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
+        return subprocess.run(command, input=answer, timeout=150, **options)
+
+    def ok(self, *arguments, **options):
+        done = self.call(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def refused(self, *arguments, **options):
+        done = self.call(*arguments, **options)
+        assert done.returncode != 0
+        assert "Traceback" not in done.stderr, done.stderr
+        return done.stderr + done.stdout
+
+    def start(self, *arguments):
+        """In the background, in a process group of its own as under a shell. `.log` has its output."""
+        log = self.folder / f"process{len(self._started)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                [COMMAND, *map(str, arguments)],
+                cwd=self.folder,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                process_group=0,
+            )
+        process.log = log
+        self._started.append(process)
+        return process
+
+    def worker(self, *arguments, slots=1):
+        return self.start("worker", "--concurrency", slots, *arguments)
+
+    @functools.cached_property
+    def database(self):
+        return open_database(self.db)
+
+    def sql(self, text):
+        with query(self.database, text) as answer:
+            return list(answer.rows)
+
+    def one(self, text):
+        return self.sql(text)[0][0]
+
+    def count(self, state):
+        return self.one(f"SELECT count(*) FROM run WHERE state = '{state}'")
+
+    def assert_undisturbed(self, file="study.toml"):
+        """Every run of the study has exactly one result, the same to the bit as training it directly gives."""
+        loaded = load(self.folder / file)
+        stored = self.sql(f"SELECT dataset, config_id, seed, run_id FROM results WHERE study = '{loaded.name}'")
+        ids = {row[:3]: row[3] for row in stored}
+        assert len(stored) == len(ids) == loaded.size
+        for cell in loaded.cells():
+            outcomes = train(loaded.datasets[cell.dataset].data, [Run(cell.settings, s) for s in loaded.seeds])
+            with self.database.read() as session:
+                for seed, outcome in zip(loaded.seeds, outcomes, strict=True):
+                    run = reading.finished_run(session, ids[cell.dataset, cell.config_id, seed])
+                    found = results.load_outcome(session, run.run_id, cell.settings["precision"])
+                    assert found.traces.keys() == outcome.traces.keys()
+                    assert differences(found, outcome) == []
+        assert self.one("SELECT count(*) FROM checkpoint") == 0

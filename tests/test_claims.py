@@ -1,0 +1,48 @@
+"""The protocol itself, in any order of events, on both databases."""
+
+import random
+
+import pytest
+from harness import study
+
+from swarmsweep.db import claims, results
+from swarmsweep.db.claims import Holder
+from swarmsweep.db.results import Finished
+from swarmsweep.scheduler.submit import submit
+from swarmsweep.study.file import parse
+from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.training import train
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_latest_claim_can_commit_and_only_once(user, seed):
+    parsed, chance = parse(study(seeds=12, iterations=2), "s"), random.Random(seed)
+    submit(user.database, parsed)
+    (outcome,) = train(parsed.datasets["iris"].data, [Run(next(parsed.cells()).settings, 0)])
+    ids = [row[0] for row in user.sql("SELECT id FROM run")]
+    every_claim, standing, done = [], {}, {}
+    for _ in range(150):
+        event = chance.choice(["claim", "claim", "commit", "release", "expire"])
+        with user.database.write() as session:
+            if event == "claim":
+                asked = chance.sample(ids, 3)
+                won = claims.claim(session, asked, Holder("w", 1), lease=-1)
+                assert {claim.run_id for claim in won} == set(asked) - standing.keys() - done.keys()
+                standing |= {claim.run_id: claim for claim in won}
+                every_claim += won
+            elif event == "expire":
+                claims.expire_leases(session, interval=0, grace=1e10)
+                standing.clear()
+            elif every_claim:
+                claim = chance.choice(every_claim[-8:])
+                stands = standing.get(claim.run_id) == claim
+                if event == "release":
+                    claims.release(session, [claim])
+                else:
+                    assert results.commit(session, {claim: Finished(outcome, 1.0)}, "w") == stands
+                    done |= {claim.run_id: claim.attempt} if stands else {}
+                if stands:
+                    del standing[claim.run_id]
+    assert dict(user.sql("SELECT run_id, attempts FROM result")) == done != {}
+    assert user.count("running") == len(standing)
+    assert user.one("SELECT max(failures) FROM run") == 0
