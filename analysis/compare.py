@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from swarmsweep.analysis import across
-from swarmsweep.analysis.results import Results, as_number
+from swarmsweep.analysis.results import UNORDERED, Results, as_number
 from swarmsweep.analysis.significance import HIGHER, LOWER, two_sample, with_verdicts
 from swarmsweep.analysis.words import listed
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.questions import WHOLE_CONFIGURATION, Question
-from swarmsweep.trainer.parameters import PARAMETERS
 
 MOST_TESTS = 500_000
 _OMNIBUS_WORDS = {"Friedman": {HIGHER: "levels differ"}, "Page's trend": {HIGHER: "rises", LOWER: "falls"}}
@@ -31,6 +30,11 @@ class Comparison:
     omnibus: pd.DataFrame  # Friedman's test and the trend test
     ranks: pd.DataFrame  # each level's average rank over the data sets
     notes: list[str]
+
+    def __str__(self) -> str:
+        from swarmsweep.analysis.telling import sentences
+
+        return "\n".join([*sentences(self), *(f"Note: {note}" for note in self.notes)])
 
 
 def compare(results: Results, question: Question) -> Comparison:
@@ -134,7 +138,7 @@ def _across(
         ranks.append(pd.DataFrame({"given": given, "level": levels, "rank": across.average_ranks(values)}))
         if len(levels) > 2:
             omnibus.append({"given": given, **across.friedman(values)})
-            if question.by in PARAMETERS and all(as_number(level) is not None for level in levels):
+            if question.by not in UNORDERED and all(as_number(level) is not None for level in levels):
                 omnibus.append({"given": given, **across.trend(values, question.alternative)})
     if incomplete:
         notes.append(

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from swarmsweep.analysis import conclusions, overfitting, published, summaries, telling
+from swarmsweep.analysis import conclusions, ensembles, overfitting, published, summaries, telling
 from swarmsweep.analysis.compare import compare
 from swarmsweep.analysis.figures import curves, ranks, response, stability
 from swarmsweep.analysis.figures import parallel as parallel_figure
@@ -60,7 +60,11 @@ def chapter(results: StoredResults) -> Chapter:
             _configurations(results, varied),
             Section(
                 "Over the course of training",
-                items=[curves.errors(results), curves.diversity(results), overfitting.table(cells)],
+                items=[
+                    curves.errors(results),
+                    *(curves.per_seed(results, name) for name in results.traced),
+                    overfitting.table(cells),
+                ],
             ),
             *comparisons,
             Section(
@@ -70,9 +74,22 @@ def chapter(results: StoredResults) -> Chapter:
         ],
         _provenance(results),
     )
-    if original := published.original_of(results):
+    if "disagreement" in results.measures:
+        found.sections.insert(2, Section("Ensembles", items=[ensembles.gain_table(results)]))
+    if (original := published.original_of(results)) == "ensembles":
+        _add_ensemble_paper(found)
+    elif original:
         _add_published(found, original, cells)
     return found
+
+
+def _add_ensemble_paper(found: Chapter) -> None:
+    if len(found.results.levels("variant")) > 1:
+        hypotheses = ensembles.hypotheses(found.results)
+        found.findings[:0] = ensembles.findings(hypotheses)
+        found.sections.insert(
+            0, Section("Beside the paper", items=[hypotheses, ensembles.beside(found.results)])
+        )
 
 
 def _add_published(found: Chapter, original: str, cells: pd.DataFrame) -> None:
@@ -127,7 +144,9 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
             findings.append(" ".join(s for s in section.sentences if s not in repeated))
         if not results.study.definition.get("comparisons") and question.metric == "e_g":
             unpaired = telling.tables(compare(results, replace(question, test="mann_whitney")))[0]
-            section.items.append(replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney"))
+            section.items.append(
+                replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney")
+            )
     return sections, findings
 
 

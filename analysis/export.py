@@ -11,7 +11,6 @@ import pyarrow.parquet
 from swarmsweep.db import bulk, reading, studies, views
 from swarmsweep.db.connection import Database
 from swarmsweep.db.spreadsheet import inert
-from swarmsweep.trainer.measures import MEASURES
 
 CHUNK_VALUES = 500_000
 
@@ -23,8 +22,15 @@ def result_tables(database: Database, name: str, for_spreadsheet: bool = False) 
     """The study's rows of the `results` view, in one set of types whatever the database."""
     with database.read() as session:
         studies.find(session, name)
-        kinds = _NAMES | views.known_parameters(session) | dict.fromkeys(MEASURES, "float")
-        kinds |= {"overflowed": "bool", "seconds": "float"}
+        kinds = (
+            _NAMES | views.known_parameters(session) | dict.fromkeys(views.measure_values(session), "float")
+        )
+        kinds |= {
+            "overflowed": "bool",
+            "seconds": "float",
+            "iterations_done": "int",
+            "evaluations_done": "int",
+        }
         schema = pa.schema({column: _TYPES[kind] for column, kind in kinds.items()})
         yield schema.empty_table()
         columns = ", ".join(f'"{column}"' for column in kinds)
@@ -39,10 +45,10 @@ def result_tables(database: Database, name: str, for_spreadsheet: bool = False) 
             yield pa.table(arrays, names=list(kinds)).cast(schema)
 
 
-def trace_tables(
-    database: Database, runs: list[tuple[str, int, int]], names: list[str]
-) -> Iterator[pa.Table]:
-    """A row per run and iteration. `runs` holds each run's id, iterations and evaluations."""
+def run_traces(database: Database, run_ids: list[str]) -> Iterator[pa.Table]:
+    """A row per run and iteration."""
+    with database.read() as session:
+        runs, names = reading.trace_extents(session, run_ids)
     keys = {"run_id": pa.string(), "iteration": pa.int64(), "evaluations": pa.int64()}
     schema = pa.schema(keys | dict.fromkeys(names, pa.float32()))
     yield schema.empty_table()
@@ -67,13 +73,8 @@ def trace_tables(
 
 def study_traces(database: Database, name: str) -> Iterator[pa.Table]:
     with database.read() as session:
-        study_id = studies.find(session, name).id
-        runs = {
-            (row.run_id, row.iterations_done, row.evaluations_done)
-            for row in reading.finished_runs(session, study_id)
-        }
-        names = reading.trace_names(session, study_id)
-    return trace_tables(database, sorted(runs), names)
+        run_ids = {row.run_id for row in reading.finished_runs(session, studies.find(session, name).id)}
+    return run_traces(database, sorted(run_ids))
 
 
 def _write(tables: Iterable[pa.Table], path: Path) -> Path:

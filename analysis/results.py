@@ -9,15 +9,15 @@ from typing import Any, Self
 import pandas as pd
 
 from swarmsweep.analysis.words import counted, listed
-from swarmsweep.db import progress, reading, studies
+from swarmsweep.db import progress, reading, studies, views
 from swarmsweep.db.connection import Database
 from swarmsweep.db.reading import StoredCell
 from swarmsweep.db.studies import StoredStudy
 from swarmsweep.study.errors import SwarmsweepError, suggest
 from swarmsweep.study.values import known_name
-from swarmsweep.trainer.measures import MEASURES, TRACES
-from swarmsweep.trainer.parameters import PARAMETERS
+from swarmsweep.trainer.measures import MEASURES
 
+UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like numbers
 CELL = ["dataset", "config_id"]
 
 
@@ -51,7 +51,8 @@ class Results:
 
     @cached_property
     def measures(self) -> list[str]:
-        return [name for name in MEASURES if name in self.runs and self.runs[name].notna().any()]
+        numbers = self.runs.select_dtypes("float").columns
+        return [name for name in numbers if name != "seconds" and self.runs[name].notna().any()]
 
     @property
     def notes(self) -> list[str]:
@@ -77,7 +78,7 @@ class Results:
         return pd.concat(parts, axis=1).reset_index()
 
     def measure(self, name: str) -> str:
-        name = known_name(name, MEASURES, "measure", self.name)
+        name = known_name(name, [*MEASURES, *self.measures], "measure", self.name)
         if name not in self.measures:
             raise SwarmsweepError(f"No run here has {name}. These have values: {listed(self.measures)}.")
         return name
@@ -114,12 +115,20 @@ class StoredResults(Results):
     study: StoredStudy
     cells: Sequence[StoredCell]
 
+    @cached_property
+    def traced(self) -> list[str]:
+        """The measures other than errors that have traces."""
+        with self.database.read() as session:
+            names = reading.trace_names(session, self.study.id)
+        return [name for name in names if name in self.measures and name not in ("e_t", "e_g", "e_v")]
+
     def at(self, evaluations: int, measure: str) -> Results:
         """The same runs with `measure` as it stood at a smaller budget."""
-        if measure not in (*TRACES, "rho_f"):
-            raise SwarmsweepError(
-                f"{measure} has no trace. At a budget there are {listed([*TRACES, 'rho_f'])}."
-            )
+        traced = ["e_t", "e_g", "rho_f", "e_v"]
+        if measure not in traced:
+            traced += self.traced
+        if measure not in traced:
+            raise SwarmsweepError(f"{measure} has no trace. At a budget there are {listed(traced)}.")
         present = set(self.runs.groupby(CELL, observed=True).groups)
         least = min(c.settings["evaluations"] for c in self.cells if (c.dataset, c.config_id) in present)
         if evaluations > least:
@@ -140,7 +149,7 @@ class StoredResults(Results):
 def _ordered(values: pd.Series, order: Sequence[str]) -> pd.Categorical:
     """Numbers by size, anything else as the study file has it."""
     levels = list(dict.fromkeys(order))
-    if values.name in PARAMETERS and all(as_number(level) is not None for level in levels):
+    if values.name not in UNORDERED and all(as_number(level) is not None for level in levels):
         levels.sort(key=lambda level: as_number(level) or 0)
     return pd.Categorical(values, levels, ordered=True)
 
@@ -151,6 +160,7 @@ def load(database: Database, name: str) -> StoredResults:
         cells = reading.cells(session, study.id)
         rows = reading.finished_runs(session, study.id)
         runs = pd.DataFrame.from_records(list(map(tuple, rows.all())), columns=list(rows.keys()))
+        measures = [name for name in views.measure_values(session) if name in runs]
         counts = progress.of_study(session, study.id)
     if runs.empty:
         raise SwarmsweepError(f"{name} has no results yet. `swarmsweep status` shows how far it is.")
@@ -167,7 +177,7 @@ def load(database: Database, name: str) -> StoredResults:
     runs = runs.join(configurations, on="position").sort_values(
         ["dataset", "position", "seed"], ignore_index=True
     )
-    runs = runs.astype(dict.fromkeys(MEASURES, float) | {"overflowed": bool})
+    runs = runs.astype(dict.fromkeys(measures, float) | {"overflowed": bool})
 
     gaps = []
     if unfinished := counts.total - counts.failed - len(runs):
@@ -185,12 +195,24 @@ def from_frame(frame: pd.DataFrame, by: str | None) -> Results:
     """Rows like those of the `results` view. Every parameter that varies within a data set is a factor."""
     if missing := [column for column in ("dataset", "seed", by) if column and column not in frame]:
         raise SwarmsweepError(f"The DataFrame has no column {listed(missing)}.")
+    from swarmsweep.study import plugins
+    from swarmsweep.trainer.catalogue import PARAMETERS
+
+    plugins.load()
     runs = frame.reset_index(drop=True)
+    runs = runs.astype({name: float for name in MEASURES if name in runs})
     candidates = dict.fromkeys(c for c in (by, "variant", *PARAMETERS) if c in runs and c != "config_id")
     if "evaluations" in candidates and by != "iterations":
         candidates.pop("iterations", None)  # it only follows from the budget and the swarm size
+    if (
+        "activation" in runs
+        and by != "output_activation"
+        and runs["activation"].equals(runs.get("output_activation"))
+    ):
+        del candidates["output_activation"]  # and this only from the hidden units'
     varying = runs.groupby("dataset", observed=True)[list(candidates)].nunique(dropna=False).max() > 1
     factors = [str(name) for name in candidates if varying[name] or name == by]
+    runs = runs.drop(columns=[name for name in candidates if name not in factors])
     texts = {name: runs[name].astype(object).map(level_text) for name in ("dataset", *factors)}
     texts["config_id"] = (
         pd.Series("", runs.index).str.cat([f"{f}=" + texts[f] for f in factors], sep=" ").str.strip()

@@ -5,7 +5,7 @@ import pandas as pd
 
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.db.arrays import load_dataset
-from swarmsweep.trainer.data import codebook
+from swarmsweep.trainer.coding import codebook
 
 
 def trivial_errors(results: StoredResults) -> pd.DataFrame:

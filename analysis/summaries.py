@@ -41,7 +41,7 @@ def mean_table(results: Results, measure: str) -> Table:
         caption += f" Shown are the first {MOST_ROWS} of {len(text):,} rows; the CSV form has all."
     return Table(
         f"mean-{measure}",
-        f"{MEASURES[measure].capitalize()} ({measure})",
+        f"{MEASURES[measure].capitalize()} ({measure})" if measure in MEASURES else measure,
         caption,
         data,
         [index, *map(str, text.columns)],

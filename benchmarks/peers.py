@@ -12,8 +12,8 @@ from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.data import Dataset, Patterns, Split, network_for
 from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.search import starting_swarm
 from swarmsweep.trainer.topology import neighbours
-from swarmsweep.trainer.training import starting_swarm
 
 
 def _with_bias(patterns: Patterns) -> Array:

@@ -109,7 +109,9 @@ def compare(
         **{"alternative": alternative, "centre": centre, "scale": scale, "alpha": alpha},
         **{"at_evaluations": at_evaluations, "datasets": datasets, "where": _levels(where)},
     }
-    comparison = compare_levels(results, read_question(options, results.factors, results.datasets, "compare"))
+    comparison = compare_levels(
+        results, read_question(options, results.factors, results.datasets, results.measures, "compare")
+    )
     tables = telling.tables(comparison)
 
     prose = [f"{name}: {telling.heading(comparison.question)}", "", *telling.sentences(comparison)]
@@ -136,7 +138,7 @@ def compare(
 def plot(
     name: StudyName,
     kind: Annotated[
-        str, typer.Argument(help="parallel, errors, diversity, response, stability or ranks.")
+        str, typer.Argument(help="parallel, errors, diversity, trace, response, stability or ranks.")
     ] = "parallel",
     out: Annotated[
         Path | None,
@@ -160,6 +162,7 @@ def plot(
     parallel   parallel coordinates over the configurations
     errors     e_t and e_g over training, with a band over seeds
     diversity  each seed's diversity over training, with the median
+    trace      the same for any traced --metric, such as niches or saturation
     response   --metric against the factor --by
     stability  inertia against c2, and against c1 + c2 with the stability bounds
     ranks      the critical-difference diagram of the factor --by

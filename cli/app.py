@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from swarmsweep.cli import analysis, catalogue, manage, query, running, services, status
+from swarmsweep.cli import analysis, catalogue, data, manage, query, running, services, status
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,9 +52,10 @@ for command in (
     manage.delete,
     manage.transfer,
     manage.replay,
+    data.predict,
     catalogue.init,
     catalogue.studies,
-    catalogue.datasets,
 ):
     app.command()(command)
+app.add_typer(data.app, name="datasets")
 app.add_typer(services.app, name="services")

@@ -1,4 +1,4 @@
-"""`init`, `studies` and `datasets`."""
+"""`init` and `studies`."""
 
 import shlex
 from pathlib import Path
@@ -34,25 +34,9 @@ def init(
 
 def studies() -> None:
     """List the bundled studies."""
-    from swarmsweep.study.file import bundled, load
+    from swarmsweep.study.file import bundled, outline
 
-    rows = {
-        name: (study.size, study.description) for name, path in bundled().items() for study in [load(path)]
-    }
+    rows = {name: outline(path) for name, path in bundled().items()}
     for name, members in COLLECTIONS.items():
         rows[name] = sum(rows[member][0] for member in members), f"All of: {', '.join(members)}"
     print_table(["study", "runs", "about"], [(name, *row) for name, row in rows.items()])
-
-
-def datasets() -> None:
-    """List the built-in data sets, with their credit."""
-    from swarmsweep.study.datasets import BUILT_IN, built_in
-
-    rows = []
-    for name, entry in BUILT_IN.items():
-        data = built_in(name)
-        classes = len(data.classes) or None
-        rows.append(
-            (name, data.task, *data.inputs.shape, classes, entry.hidden, f"{entry.about}: {entry.credit}")
-        )
-    print_table(["data set", "task", "patterns", "inputs", "classes", "hidden", "source"], rows)

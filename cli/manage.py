@@ -105,5 +105,10 @@ def replay(run_id: RunId, db: Db = DEFAULT_DB) -> None:
     if not found.differences:
         print(f"{run_id} matches: measures, traces and weights are the same to the bit.")
         return
-    print(f"{run_id} differs.", *(f"  {line}" for line in found.differences), *found.reasons, sep="\n")
+    print(
+        f"{run_id} differs, as stored against now:",
+        *(f"  {line}" for line in found.differences),
+        *found.reasons,
+        sep="\n",
+    )
     raise typer.Exit(1)

@@ -58,18 +58,16 @@ def run(
     from swarmsweep.scheduler.platform import Platform
     from swarmsweep.study.file import load_all
     from swarmsweep.worker.follow import follow
-    from swarmsweep.worker.machine import usable_cores
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     began = time.monotonic()
     loaded = load_all(study)
     platform = Platform.connect(db, broker)
-    slots = workers or (0 if platform.queue else usable_cores())
     failed = 0
     try:
         for name, study_id in [(each.name, _submit(platform, each)) for each in loaded]:
             with progress_bar(name) as show:
-                progress = follow(platform.database, study_id, slots, platform.queue, show)
+                progress = follow(platform.database, study_id, workers, platform.queue, show)
             if progress.failed:
                 failed += progress.failed
                 print_failures(platform.database, study_id, name)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from swarmsweep.db.bulk import chunks
 from swarmsweep.db.connection import Session
-from swarmsweep.db.views import STUDY_RUNS
+from swarmsweep.db.views import STUDY_RUNS, measure_values
 from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.trainer.measures import MEASURES, TRACES
+from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES, TRACES
 
 _FINISHED = f"{STUDY_RUNS} JOIN result ON result.run_id = run.id"
 
@@ -45,10 +46,23 @@ def cells(session: Session, study_id: int) -> list[StoredCell]:
 
 
 def finished_runs(session: Session, study_id: int) -> sa.CursorResult[Any]:
+    """With the optional measures that any run in the database has."""
+    in_use = {*MEASURES, *session.run("SELECT DISTINCT name FROM measure").scalars()}
+    measures = ", ".join(
+        f'{value} AS "{name}"' for name, value in measure_values(session).items() if name in in_use
+    )
     return session.run(
-        f"""SELECT cell.dataset, cell.position, run.seed, run.id AS run_id, {", ".join(MEASURES)}, overflowed,
-            result.seconds, result.iterations AS iterations_done, result.evaluations AS evaluations_done
+        f"""SELECT cell.dataset, cell.position, run.seed, run.id AS run_id, overflowed, result.seconds,
+            result.iterations AS iterations_done, result.evaluations AS evaluations_done, {measures}
         FROM {_FINISHED} WHERE study.id = :id""",
+        id=study_id,
+    )
+
+
+def members(session: Session, study_id: int) -> sa.CursorResult[Any]:
+    return session.run(
+        f"""SELECT DISTINCT network.run_id, member, {", ".join(MEMBER_MEASURES)}
+        FROM {STUDY_RUNS} JOIN network ON network.run_id = run.id WHERE study.id = :id""",
         id=study_id,
     )
 
@@ -99,3 +113,16 @@ def trace_names(session: Session, study_id: int) -> list[str]:
     """The three that every run has, then any others."""
     sql = f"SELECT DISTINCT trace.name FROM {STUDY_RUNS} JOIN trace ON trace.run_id = run.id WHERE study.id = :id"
     return [*TRACES, *sorted(set(session.run(sql, id=study_id).scalars()) - set(TRACES))]
+
+
+def trace_extents(session: Session, run_ids: Sequence[str]) -> tuple[list[tuple[str, int, int]], list[str]]:
+    """Each run's id, iterations and evaluations, and the names of the traces that any of them has."""
+    extents, names = {}, set()
+    for ids in chunks(run_ids):
+        rows = session.run("SELECT run_id, iterations, evaluations FROM result WHERE run_id IN :ids", ids=ids)
+        extents |= {row[0]: (row[0], row[1], row[2]) for row in rows}
+        names |= set(session.run("SELECT DISTINCT name FROM trace WHERE run_id IN :ids", ids=ids).scalars())
+    for run_id in run_ids:
+        if run_id not in extents:
+            raise SwarmsweepError(f"There is no finished run {run_id!r}.")
+    return [extents[run_id] for run_id in run_ids], [*TRACES, *sorted(names - set(TRACES))]

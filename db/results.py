@@ -11,7 +11,7 @@ from swarmsweep.db.arrays import pack, unpack
 from swarmsweep.db.claims import Claim, lock_held
 from swarmsweep.db.connection import Session
 from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.measures import MEASURES
+from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.versions import KERNEL_VERSION
 
@@ -34,12 +34,12 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
     session.run("UPDATE run SET state = 'done', lease_until = NULL, error = NULL WHERE id IN :ids", ids=held)
     now = session.run("SELECT {now}").scalar_one()
     by_id = {claim.run_id: (claim, *each) for claim, each in finished.items()}
-    results, traces, networks = [], [], []
+    results, traces, networks, optional = [], [], [], []
     for claim, outcome, seconds in (by_id[run_id] for run_id in held):
         results.append(
             {
                 "run_id": claim.run_id,
-                **outcome.measures,
+                **{name: outcome.measures[name] for name in MEASURES},
                 "overflowed": outcome.overflowed,
                 "seconds": seconds,
                 "iterations": len(outcome.traces["e_t"]),
@@ -52,11 +52,14 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
             }
         )
         traces += [(claim.run_id, name, points) for name, points in outcome.traces.items()]
-        networks += [(claim.run_id, member, row.tobytes()) for member, row in enumerate(outcome.weights)]
+        optional += [(claim.run_id, *item) for item in outcome.measures.items() if item[0] not in MEASURES]
+        for member, (weights, errors) in enumerate(zip(outcome.weights, outcome.members, strict=True)):
+            networks.append((claim.run_id, member, weights.tobytes(), *map(errors.get, MEMBER_MEASURES)))
     if held:
         bulk.insert(session, "result", list(results[0]), (list(row.values()) for row in results))
         bulk.insert(session, "trace", ("run_id", "name", "points"), traces)
-        bulk.insert(session, "network", ("run_id", "member", "weights"), networks)
+        bulk.insert(session, "network", ("run_id", "member", "weights", *MEMBER_MEASURES), networks)
+        bulk.insert(session, "measure", ("run_id", "name", "value"), optional)
     return len(held)
 
 
@@ -67,14 +70,17 @@ def load_outcome(session: Session, run_id: str, precision: str) -> Outcome:
         id=run_id,
     ).one()
     names = session.run("SELECT name FROM trace WHERE run_id = :id", id=run_id).scalars().all()
+    optional = session.run("SELECT name, value FROM measure WHERE run_id = :id", id=run_id).all()
     members = session.run(
-        "SELECT weights FROM network WHERE run_id = :id ORDER BY member", id=run_id
-    ).scalars()
+        f"SELECT weights, {', '.join(MEMBER_MEASURES)} FROM network WHERE run_id = :id ORDER BY member",
+        id=run_id,
+    ).all()
     return Outcome(
-        dict(zip(MEASURES, measures, strict=True)),
+        dict(zip(MEASURES, measures, strict=True)) | {row.name: row.value for row in optional},
         bool(overflowed),
         evaluations,
-        weights=np.array([np.frombuffer(weights, precision) for weights in members]),
+        weights=np.array([np.frombuffer(row.weights, precision) for row in members]),
+        members=[dict(zip(MEMBER_MEASURES, row[1:], strict=True)) for row in members],
         traces={name: bulk.read_traces(session, [run_id], name)[run_id] for name in names},
         model=json.loads(model),
     )

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from swarmsweep.db import views, workers
 from swarmsweep.db.connection import Database, Session
 from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.trainer.parameters import PARAMETERS
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "swarmsweep_version"  # not Alembic's default, which other tools in the database may use
@@ -47,7 +46,7 @@ def _is_ready(session: Session) -> bool:
         raise SwarmsweepError(
             "The database was upgraded by a newer swarmsweep. Upgrade this installation too."
         )
-    return revision == newest_revision() and PARAMETERS.keys() <= views.known_parameters(session).keys()
+    return revision == newest_revision()
 
 
 def upgrade(session: Session) -> None:
@@ -55,7 +54,10 @@ def upgrade(session: Session) -> None:
     from alembic import command
     from alembic.config import Config
 
-    if _revision(session) not in (None, newest_revision()) and (live := workers.live(session)):
+    from swarmsweep.trainer.catalogue import PARAMETERS, PLUGINS
+    from swarmsweep.trainer.measures import OPTIONAL_MEASURES
+
+    if _revision(session) and (live := workers.live(session)):
         hosts = ", ".join(sorted({worker.host for worker in live}))
         raise SwarmsweepError(
             f"This swarmsweep needs to upgrade the database, but workers of an older one are running on "
@@ -66,4 +68,6 @@ def upgrade(session: Session) -> None:
     config = Config(attributes={"connection": session.connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
-    views.create(session, {name: parameter.kind.__name__ for name, parameter in PARAMETERS.items()})
+    columns = {parameter.name: parameter.kind.__name__ for parameter in (*PARAMETERS.values(), PLUGINS)}
+    columns |= {name: views.TRACED if traced else views.FINAL for name, traced in OPTIONAL_MEASURES.items()}
+    views.create(session, columns)

@@ -24,6 +24,7 @@ class StagedCell(NamedTuple):
     method_version: int
     shape: str
     seconds: float
+    shared_seconds: float
     bytes: int
 
 
@@ -49,7 +50,8 @@ def stage(session: Session, cells: Iterable[StagedCell], seeds: Iterable[int]) -
     bulk.insert(session, "new_seed", ["seed"], ((seed,) for seed in seeds))
     session.run(
         """CREATE TEMPORARY TABLE new_setup AS
-        SELECT DISTINCT setup_id AS id, dataset_id, params, method_version, shape, seconds, bytes FROM new_cell"""
+        SELECT DISTINCT setup_id AS id, dataset_id, params, method_version, shape, seconds, shared_seconds, bytes
+        FROM new_cell"""
     )
     session.run("CREATE UNIQUE INDEX new_setup_id ON new_setup (id)")
     _analyse(session, "new_cell", "new_seed", "new_setup")
@@ -124,8 +126,8 @@ def _keep_aside(session: Session, study_id: int, name: str) -> str:
 
 def _insert_runs(session: Session) -> None:
     session.run(
-        f"""INSERT INTO setup SELECT id, dataset_id, {_as(session, "params", "jsonb")}, method_version, shape, seconds
-        FROM new_setup WHERE true ON CONFLICT DO NOTHING""",
+        f"""INSERT INTO setup SELECT id, dataset_id, {_as(session, "params", "jsonb")}, method_version, shape, seconds,
+            shared_seconds FROM new_setup WHERE true ON CONFLICT DO NOTHING""",
     )
     session.run(
         """INSERT INTO run (id, setup_id, seed)

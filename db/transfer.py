@@ -13,7 +13,7 @@ from swarmsweep.study.errors import SwarmsweepError
 
 CHUNK_VALUES = 2_000_000
 MOST_RUNS_AT_ONCE = 500
-PARTS_OF_A_RESULT = ("result", "network")
+PARTS_OF_A_RESULT = ("result", "network", "measure")
 
 
 class _Copier:
@@ -73,7 +73,7 @@ def _plain(value: Any, is_flag: bool) -> Any:
 def _cells(source: Session, study_id: int) -> Iterator[StagedCell]:
     rows = source.stream(
         """SELECT dataset, position, config_id, variant, CAST(levels AS text), setup_id, dataset_id,
-            CAST(params AS text), method_version, shape, estimated_seconds, 0
+            CAST(params AS text), method_version, shape, estimated_seconds, shared_seconds, 0
         FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id""",
         id=study_id,
     )
@@ -91,9 +91,7 @@ def copy_study(source_database: Database, target_database: Database, name: str) 
         def column(sql: str) -> list[Any]:
             return list(source.run(sql, id=study.id).scalars())
 
-        if not (parameters := views.known_parameters(source)).keys() <= views.known_parameters(target).keys():
-            views.drop(target)
-            views.create(target, parameters)
+        views.extend(target, views.known_columns(source))
         copier.missing(
             "dataset",
             "id",

@@ -1,11 +1,13 @@
 """The SQL views, generated from the parameters that the database knows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from swarmsweep.db.connection import Session
-from swarmsweep.trainer.measures import MEASURES, TRACES
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES, TRACES
 
-VIEWS = ("results", "traces", "summary", "progress", "runs")
+VIEWS = ("results", "traces", "summary", "progress", "members", "runs")
+TRACED, FINAL = "traced measure", "final measure"
 
 STUDY_RUNS = """study JOIN cell ON cell.study_id = study.id
     JOIN run ON run.setup_id = cell.setup_id
@@ -16,9 +18,20 @@ _NAMES = "study.name AS study, run.id AS run_id, cell.dataset, cell.config_id, c
 _POSTGRES_TYPES = {"int": "bigint", "float": "double precision", "str": "text", "bool": "boolean"}
 
 
+def known_columns(session: Session) -> dict[str, str]:
+    """The parameters and optional measures that the views show, with each one's type or kind of measure."""
+    return {row.name: row.kind for row in session.run("SELECT name, kind FROM parameter ORDER BY position")}
+
+
 def known_parameters(session: Session) -> dict[str, str]:
-    rows = session.run("SELECT name, kind FROM parameter ORDER BY position")
-    return {row.name: row.kind for row in rows}
+    return {name: kind for name, kind in known_columns(session).items() if kind in _POSTGRES_TYPES}
+
+
+def measure_values(session: Session) -> dict[str, str]:
+    """Each measure, as an expression on a row of `result`."""
+    optional = [name for name, kind in known_columns(session).items() if kind in (TRACED, FINAL)]
+    lookup = "(SELECT value FROM measure WHERE measure.run_id = result.run_id AND measure.name = '{}')"
+    return {name: f"result.{name}" for name in MEASURES} | {name: lookup.format(name) for name in optional}
 
 
 def drop(session: Session) -> None:
@@ -26,33 +39,50 @@ def drop(session: Session) -> None:
         session.run(f"DROP VIEW IF EXISTS {name}")
 
 
-def create(session: Session, parameters: Mapping[str, str]) -> None:
-    """Parameters are only ever added, so that clients which know different ones can share a database."""
-    for name, kind in parameters.items():
+def extend(session: Session, columns: Mapping[str, str]) -> None:
+    """Columns are only ever added, so that clients which know different plug-ins can share a database."""
+    known = known_columns(session)
+    for name, kind in columns.items():
+        if known.get(name, kind) != kind:
+            raise SwarmsweepError(f"This database knows {name} as {known[name]}, not as {kind}. Rename it.")
+    if not columns.keys() <= known.keys():
+        drop(session)
+        create(session, columns)
+
+
+def create(session: Session, columns: Mapping[str, str]) -> None:
+    for name, kind in columns.items():
+        if not (name.isidentifier() and name.isascii()):
+            raise SwarmsweepError(f"{name!r} cannot be the name of a column.")
         session.run(
-            "INSERT INTO parameter SELECT :name, :kind, count(*) FROM parameter WHERE true ON CONFLICT DO NOTHING",
+            """INSERT INTO parameter SELECT :name, :kind, count(*) FROM parameter WHERE true
+            ON CONFLICT DO NOTHING""",
             name=name,
             kind=kind,
         )
-    columns = ", ".join(
-        f'{_parameter(session.postgres, name, kind)} AS "{name}"'
-        for name, kind in known_parameters(session).items()
+    postgres, measures = session.postgres, measure_values(session)
+    parameters = ", ".join(
+        f'{_parameter(postgres, name, kind)} AS "{name}"' for name, kind in known_parameters(session).items()
     )
+    traced = [*TRACES, "e_v", *(name for name, kind in known_columns(session).items() if kind == TRACED)]
+    finished_at = "to_timestamp(finished_at)" if postgres else "datetime(finished_at, 'unixepoch')"
     definitions = {
         "results": f"""
-            SELECT {_NAMES}, {columns}, {", ".join(f"result.{name}" for name in MEASURES)},
-                result.overflowed, result.seconds
+            SELECT {_NAMES}, {parameters}, {", ".join(f'{value} AS "{name}"' for name, value in measures.items())},
+                result.overflowed, result.seconds, result.iterations AS iterations_done,
+                result.evaluations AS evaluations_done
             FROM {STUDY_RUNS} JOIN setup ON setup.id = cell.setup_id JOIN result ON result.run_id = run.id""",
-        "traces": _traces(session.postgres),
-        "summary": _summary(session.postgres, columns),
+        "traces": _traces(postgres, traced),
+        "summary": _summary(postgres, parameters, measures),
         "progress": f"""
             SELECT study.name AS study, run.state, count(*) AS runs FROM {STUDY_RUNS}
             GROUP BY study.name, run.state""",
+        "members": f"""
+            SELECT {_NAMES}, network.member, {", ".join(f"network.{name}" for name in MEMBER_MEASURES)}
+            FROM {STUDY_RUNS} JOIN network ON network.run_id = run.id""",
         "runs": f"""
             SELECT {_NAMES}, run.state, run.attempt AS attempts, run.failures, run.error,
-                worker.host, worker.cpu, worker.versions, result.kernel_version,
-                {"to_timestamp(finished_at)" if session.postgres else "datetime(finished_at, 'unixepoch')"}
-                AS finished_at
+                worker.host, worker.cpu, worker.versions, result.kernel_version, {finished_at} AS finished_at
             FROM {STUDY_RUNS} LEFT JOIN result ON result.run_id = run.id
             LEFT JOIN worker ON worker.id = coalesce(result.worker_id, run.worker_id)""",
     }
@@ -66,20 +96,21 @@ def _parameter(postgres: bool, name: str, kind: str) -> str:
     return f"json_extract(setup.params, '$.{name}')"
 
 
-def _traces(postgres: bool) -> str:
+def _traces(postgres: bool, names: Sequence[str]) -> str:
+    aliases = {f"trace{index}": name for index, name in enumerate(names)}
     joins = " ".join(
-        f"LEFT JOIN trace AS {name} ON {name}.run_id = result.run_id AND {name}.name = '{name}'"
-        for name in TRACES
+        f"LEFT JOIN trace AS {alias} ON {alias}.run_id = result.run_id AND {alias}.name = '{name}'"
+        for alias, name in aliases.items()
     )
     if postgres:
-        arrays = ", ".join(f"{name}.points" for name in TRACES)
-        steps = f"unnest({arrays}) WITH ORDINALITY AS step({', '.join(TRACES)}, iteration)"
+        arrays = ", ".join(f"{alias}.points" for alias in aliases)
+        steps = f"unnest({arrays}) WITH ORDINALITY AS step({', '.join(aliases)}, iteration)"
         iteration = "step.iteration"
-        values = [f"CAST(step.{name} AS double precision) AS {name}" for name in TRACES]
+        values = [f'CAST(step.{alias} AS double precision) AS "{name}"' for alias, name in aliases.items()]
     else:
         steps = "json_each(steps(result.iterations)) AS step"
         iteration = "(step.key + 1)"
-        values = [f"trace_at({name}.points, step.key) AS {name}" for name in TRACES]
+        values = [f'trace_at({alias}.points, step.key) AS "{name}"' for alias, name in aliases.items()]
     return f"""
         SELECT result.run_id, {iteration} AS iteration,
             {iteration} * result.evaluations / result.iterations AS evaluations, {", ".join(values)}
@@ -99,11 +130,11 @@ def _statistics(postgres: bool, measure: str) -> dict[str, str]:
     }
 
 
-def _summary(postgres: bool, parameter_columns: str) -> str:
+def _summary(postgres: bool, parameter_columns: str, measures: Mapping[str, str]) -> str:
     statistics = ", ".join(
         f"{expression} AS {measure}_{name}"
-        for measure in MEASURES
-        for name, expression in _statistics(postgres, f"result.{measure}").items()
+        for measure, value in measures.items()
+        for name, expression in _statistics(postgres, value).items()
     )
     return f"""
         SELECT study.name AS study, cell.dataset, cell.config_id, cell.variant, {parameter_columns},

@@ -11,6 +11,7 @@ Batch = list[str]
 
 BATCH_SECONDS = 1.5
 LEAST_BATCH_SECONDS = 0.05
+SHARING = 10  # runs of very many iterations get longer batches, to share the interpreter's time
 MOST_BATCH_RUNS = 256
 LOWEST_PRIORITY = 9
 
@@ -26,7 +27,8 @@ def batches(runs: Iterable[Waiting], seconds_left: float, slots: int) -> Iterato
         if run.shape != shape or len(batch) == room:
             if batch:
                 yield batch
-            seconds = min(BATCH_SECONDS, max(LEAST_BATCH_SECONDS, seconds_left / (2 * slots)))
+            usual = max(BATCH_SECONDS, SHARING * run.shared_seconds)
+            seconds = min(usual, max(LEAST_BATCH_SECONDS, seconds_left / (2 * slots)))
             batch, shape, room = [], run.shape, min(MOST_BATCH_RUNS, max(1, round(seconds / run.seconds)))
         batch.append(run.run_id)
         seconds_left -= run.seconds

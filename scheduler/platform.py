@@ -19,6 +19,8 @@ from swarmsweep.study.study import Study
 if TYPE_CHECKING:
     from swarmsweep.scheduler.broker import Queue
 
+MOST_NOTES = 10
+
 log = logging.getLogger(__name__)
 
 
@@ -47,6 +49,7 @@ class Platform:
             return cls(database, broker.queue(backlog.platform_id(session)))
 
     def submit(self, study: Study) -> submit.Submitted:
+        _tell_what_was_left_out(study)
         submitted = submit.submit(self.database, study)
         if self.queue:
             from swarmsweep.scheduler.reconcile import publish_study
@@ -58,8 +61,21 @@ class Platform:
         return submitted
 
 
+def _tell_what_was_left_out(study: Study) -> None:
+    for name, source in study.datasets.items():
+        for note in source.notes[:MOST_NOTES]:
+            log.warning("%s: %s", name, note)
+        if len(source.notes) > MOST_NOTES:
+            log.warning(
+                "%s: and %d more; `swarmsweep datasets check` lists them.",
+                name,
+                len(source.notes) - MOST_NOTES,
+            )
+
+
 def estimate(db: str, study: Study) -> Tally:
     """A dry run, which does not even create a missing SQLite file."""
+    _tell_what_was_left_out(study)
     file = Address.parse(db).file
     missing = file is not None and not file.exists()
     with tempfile.TemporaryDirectory() as scratch:

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from swarmsweep.db import submission
+from swarmsweep.db import submission, views
 from swarmsweep.db.arrays import store_dataset
 from swarmsweep.db.connection import Database
 from swarmsweep.db.submission import StagedCell, Tally
@@ -13,7 +13,7 @@ from swarmsweep.scheduler.batching import priority
 from swarmsweep.study import identity
 from swarmsweep.study.study import Study
 from swarmsweep.trainer import cost
-from swarmsweep.trainer.parameters import shape_of
+from swarmsweep.trainer.catalogue import PARAMETERS, PLUGINS, traced_by
 from swarmsweep.trainer.versions import METHOD_VERSION
 
 
@@ -28,20 +28,16 @@ def _dataset_ids(study: Study) -> dict[str, str]:
     return {name: identity.dataset_id(source.data) for name, source in study.datasets.items()}
 
 
-def _staged_cells(study: Study, dataset_ids: dict[str, str]) -> Iterator[StagedCell]:
-    by_shape: dict[object, tuple[str, float, int]] = {}
+def _staged_cells(study: Study, dataset_ids: dict[str, str], columns: dict[str, str]) -> Iterator[StagedCell]:
+    """Also gathers, in `columns`, what the views must show of these runs."""
+    by_shape: dict[object, tuple[Any, ...]] = {}
     for cell in study.cells():
-        data, dataset_id, settings = (
-            study.datasets[cell.dataset].data,
-            dataset_ids[cell.dataset],
-            cell.settings,
-        )
-        if (key := (dataset_id, shape_of(settings))) not in by_shape:
-            by_shape[key] = (
-                identity.shape_id(dataset_id, settings),
-                cost.estimated_seconds(data, settings),
-                cost.estimated_bytes(data, settings),
-            )
+        dataset_id, settings = dataset_ids[cell.dataset], cell.settings
+        if (key := (dataset_id, cell.shape)) not in by_shape:
+            estimate = cost.estimate(study.datasets[cell.dataset].data, settings)
+            by_shape[key] = identity.shape_id(dataset_id, settings), *estimate
+            columns |= {name: PARAMETERS.get(name, PLUGINS).kind.__name__ for name in settings}
+            columns |= dict.fromkeys(traced_by(settings), views.TRACED)
         yield StagedCell(
             cell.dataset,
             cell.position,
@@ -58,7 +54,7 @@ def _staged_cells(study: Study, dataset_ids: dict[str, str]) -> Iterator[StagedC
 
 def dry_run(database: Database, study: Study) -> Tally:
     with database.read() as session:
-        return submission.stage(session, _staged_cells(study, _dataset_ids(study)), study.seeds)
+        return submission.stage(session, _staged_cells(study, _dataset_ids(study), {}), study.seeds)
 
 
 def submit(database: Database, study: Study) -> Submitted:
@@ -72,7 +68,9 @@ def submit(database: Database, study: Study) -> Submitted:
     }
     with database.write() as session:
         session.lock_structure()
-        tally = submission.stage(session, _staged_cells(study, dataset_ids), study.seeds)
+        columns: dict[str, str] = {}
+        tally = submission.stage(session, _staged_cells(study, dataset_ids, columns), study.seeds)
+        views.extend(session, columns)
         for name, source in study.datasets.items():
             store_dataset(session, dataset_ids[name], source.data)
         rank = priority(tally.seconds)

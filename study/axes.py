@@ -8,13 +8,14 @@ from typing import Any
 
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.values import checked, distinct, filled_list, label, parameter_table, shown, table
-from swarmsweep.trainer.parameters import PARAMETERS, Parameter, Settings
+from swarmsweep.trainer.catalogue import PARAMETERS
+from swarmsweep.trainer.parameters import Parameter, Settings
 
 MOST_RUNS = 10_000_000
 SOBOL_DIGITS = 12  # enough to keep ten million points apart, and short to read
 SOBOL_CHUNK = 4096
 
-_POINTS = Parameter("points", int, None, "Sobol points", least=1, most=2**30 - 1)
+_POINTS = Parameter("points", int, None, least=1, most=2**30 - 1)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def read_sobol(value: Any) -> Axis:
 
 def _read_range(parameter: Parameter, ends: Any) -> tuple[float, float]:
     where = f"sobol.{parameter.name}"
-    if parameter.choices:
+    if parameter.kind not in (int, float):
         raise SwarmsweepError(f"{where} is not a number: sweep it under [grid].")
     if isinstance(ends, list) and len(ends) == 2:
         low, high = (checked(parameter, end, where) for end in ends)

@@ -1,5 +1,6 @@
 """Reading a study file, the user's or a bundled one."""
 
+import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from swarmsweep.study import axes
+from swarmsweep.study import axes, plugins
 from swarmsweep.study.collections import COLLECTIONS
 from swarmsweep.study.datasets import BUILT_IN, built_in
 from swarmsweep.study.errors import SwarmsweepError, suggest
@@ -15,7 +16,8 @@ from swarmsweep.study.questions import read_questions
 from swarmsweep.study.resolve import StudyData
 from swarmsweep.study.study import Study
 from swarmsweep.study.values import checked, distinct, filled_list, known_name, label, parameter_table, table
-from swarmsweep.trainer.parameters import PARAMETERS, Parameter
+from swarmsweep.trainer.catalogue import PARAMETERS
+from swarmsweep.trainer.parameters import Parameter
 
 MOST_FILE_BYTES = 10_000_000
 DEFAULT_SEEDS = 30
@@ -42,6 +44,14 @@ def bundled() -> dict[str, Path]:
     }
 
 
+def outline(path: Path) -> tuple[int, str]:
+    """A bundled study's runs and description, without reading or fetching its data sets."""
+    document = tomllib.loads(path.read_text("utf-8"))
+    levels = [*document.get("grid", {}).values(), document.get("variants", [None]), document["datasets"]]
+    runs = math.prod(map(len, levels)) * document.get("sobol", {}).get("points", 1) * document["seeds"]
+    return runs, document["description"]
+
+
 def load_all(reference: str | Path) -> list[Study]:
     """As `load`, but a collection's name gives its several studies."""
     if not Path(reference).is_file() and (members := COLLECTIONS.get(str(reference).lower())):
@@ -64,23 +74,25 @@ def load(reference: str | Path) -> Study:
             content = file.read(MOST_FILE_BYTES + 1)
         if len(content) > MOST_FILE_BYTES:
             raise SwarmsweepError(f"a study file may hold at most {MOST_FILE_BYTES:,} bytes.")
-        return parse(content.decode("utf-8-sig"), path.stem)
+        return parse(content.decode("utf-8-sig"), path.stem, path.parent)
     except UnicodeDecodeError:
         raise SwarmsweepError(f"{reference}: this is not UTF-8 text. Save it as UTF-8.") from None
     except SwarmsweepError as error:
         raise SwarmsweepError(f"{reference}: {error}") from None
 
 
-def parse(source: str, default_name: str) -> Study:
+def parse(source: str, default_name: str, folder: Path = Path()) -> Study:
     try:
-        return from_mapping(tomllib.loads(source), source, default_name)
+        document = tomllib.loads(source)
     except RecursionError:
         raise SwarmsweepError("its lists or tables are nested too deeply.") from None
     except ValueError as error:
         raise SwarmsweepError(f"this is not valid TOML: {error}.") from None
+    return from_mapping(document, source, default_name, folder)
 
 
-def from_mapping(document: Mapping[str, Any], source: str, default_name: str) -> Study:
+def from_mapping(document: Mapping[str, Any], source: str, default_name: str, folder: Path = Path()) -> Study:
+    plugins.load()
     for key in document:
         if key.lower() in PARAMETERS:
             raise SwarmsweepError(
@@ -93,7 +105,7 @@ def from_mapping(document: Mapping[str, Any], source: str, default_name: str) ->
     if "datasets" not in given:
         raise SwarmsweepError('datasets is missing. Add a line such as: datasets = ["iris"]')
 
-    datasets = _read_datasets(given["datasets"])
+    datasets = _read_datasets(given["datasets"], folder)
     variants = axes.read_variants(given["variants"], datasets) if "variants" in given else {}
     study = Study(
         name=label(given.get("name", default_name), "name"),
@@ -116,9 +128,23 @@ def from_mapping(document: Mapping[str, Any], source: str, default_name: str) ->
     return study
 
 
-def _read_datasets(value: Any) -> dict[str, StudyData]:
-    names = [known_name(each, BUILT_IN, "data set", "datasets") for each in filled_list(value, "datasets")]
-    return {name: StudyData(built_in(name), BUILT_IN[name].hidden) for name in distinct(names, "datasets")}
+def _read_datasets(value: Any, folder: Path) -> dict[str, StudyData]:
+    found = [_read_dataset(each, folder) for each in filled_list(value, "datasets")]
+    distinct([name for name, _ in found], "datasets")
+    return dict(found)
+
+
+def _read_dataset(value: Any, folder: Path) -> tuple[str, StudyData]:
+    if not isinstance(value, dict):
+        if isinstance(value, str) and Path(value).suffix:
+            raise SwarmsweepError(f'datasets: give a file as {{ path = "{value}", target = "COLUMN" }}.')
+        name = known_name(value, BUILT_IN, "data set", "datasets")
+        return name, StudyData(built_in(name), BUILT_IN[name].hidden)
+    from swarmsweep.study.tables.entry import Entry, read_entry
+
+    entry = Entry.read(value)
+    data, notes = read_entry(entry, folder)
+    return entry.name, StudyData(data, notes=notes)
 
 
 def _read_seeds(value: Any) -> Sequence[int]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.values import checked, filled_list, known_name, table
-from swarmsweep.trainer.measures import MEASURES
+from swarmsweep.trainer.measures import MEASURES, OPTIONAL_MEASURES
+from swarmsweep.trainer.monitors import MONITORS
 from swarmsweep.trainer.parameters import Parameter
 
 WHOLE_CONFIGURATION = "config_id"
@@ -38,7 +39,9 @@ class Question:
     where: Mapping[str, Any] = field(default_factory=dict)
 
 
-def read_question(given: Any, factors: Collection[str], datasets: Collection[str], where: str) -> Question:
+def read_question(
+    given: Any, factors: Collection[str], datasets: Collection[str], measures: Collection[str], where: str
+) -> Question:
     """Check the options that were given; None stands for an option's default."""
     options = table(given, where, [option.name for option in fields(Question)])
     options = {name: value for name, value in options.items() if value is not None}
@@ -48,7 +51,7 @@ def read_question(given: Any, factors: Collection[str], datasets: Collection[str
         raise SwarmsweepError(f"{where}: {cause}.")
     by = options.get("by") or next(iter(factors))
     options["by"] = known_name(by, [*factors, WHOLE_CONFIGURATION], "factor", where)
-    for name, choices in (CHOICES | {"metric": tuple(MEASURES)}).items():
+    for name, choices in (CHOICES | {"metric": (*MEASURES, *measures)}).items():
         if name in options:
             options[name] = known_name(options[name], choices, name, where)
     for number in (_ALPHA, _BUDGET):
@@ -65,4 +68,7 @@ def read_question(given: Any, factors: Collection[str], datasets: Collection[str
 
 def read_questions(value: Any, factors: Collection[str], datasets: Collection[str]) -> list[Question]:
     entries = [value] if isinstance(value, dict) else filled_list(value, "compare")
-    return [read_question(entry, factors, datasets, "compare") for entry in entries]
+    return [
+        read_question(entry, factors, datasets, [*OPTIONAL_MEASURES, *MONITORS], "compare")
+        for entry in entries
+    ]

@@ -1,28 +1,44 @@
 """From layers of given values to the settings of a run."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.trainer import catalogue
+from swarmsweep.trainer.catalogue import OPTIMISERS
+from swarmsweep.trainer.cost import evaluations_per_iteration
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
-from swarmsweep.trainer.parameters import MOST_ITERATIONS, PARAMETERS, Settings
+from swarmsweep.trainer.parameters import MOST_ITERATIONS, Parameter, Settings, parameters_of
+from swarmsweep.trainer.recorder import WINDOW
 
 MOST_SWARM_VALUES = 50_000_000  # particles x weights, or particles x neighbours: about 2 GB in all
 BUDGETS = {"evaluations": "iterations", "iterations": "evaluations"}
+DEFAULT_HIDDEN = 10
+STOPPING_VALIDATION = 0.2
 
 
 class StudyData(NamedTuple):
     """A data set as a study uses it."""
 
     data: Dataset
-    hidden: int  # the default size of the hidden layer
+    hidden: int = DEFAULT_HIDDEN
+    notes: Sequence[str] = ()  # what of its file was left out, and why
+
+
+def _fill(settings: dict[str, Any], parameters: Iterable[Parameter], given: Settings) -> None:
+    for parameter in parameters:
+        name = parameter.name
+        if name not in settings and (parameter.only_if is None or parameter.only_if(settings)):
+            value = settings[name] = given[name] if name in given else parameter.default_for(settings)
+            if name in catalogue.PARTS:
+                for part in catalogue.chosen_parts(name, value).values():
+                    _fill(settings, parameters_of(part), given)
 
 
 def resolve(source: StudyData, layers: Iterable[Settings]) -> dict[str, Any]:
     """Lay `layers` over the defaults, weakest first, and leave out the parameters that do not apply."""
     given: dict[str, Any] = {
-        "task": source.data.task,
         "hidden": source.hidden,
         "split": "ordered" if source.data.task == "series" else "shuffled",
     }
@@ -31,25 +47,31 @@ def resolve(source: StudyData, layers: Iterable[Settings]) -> dict[str, Any]:
             if budget in layer:
                 given.pop(other, None)
         given.update(layer)
+    if given.get("stop") == "generalisation_loss":
+        given.setdefault("validation_fraction", STOPPING_VALIDATION)
 
-    settings: dict[str, Any] = {"task": given["task"]}
-    for name, parameter in PARAMETERS.items():
-        if parameter.only_if is None or parameter.only_if(settings):
-            settings[name] = given.get(name, parameter.default)
+    optimiser = OPTIMISERS[str(given.get("algorithm", "pso"))]
+    settings: dict[str, Any] = {"task": source.data.task}
+    _fill(settings, catalogue.COMMON, {**optimiser.defaults, **given})
     del settings["task"]
+    if objection := optimiser.objection(settings):
+        raise SwarmsweepError(f"With algorithm = {settings['algorithm']}, {objection}.")
+    if plugins := catalogue.plugins_in(settings):
+        settings["plugins"] = plugins
 
     if settings["iterations"] is None:
-        settings["iterations"] = math.ceil(settings["evaluations"] / settings["swarm_size"])
+        settings["iterations"] = math.ceil(settings["evaluations"] / evaluations_per_iteration(settings))
     else:
-        settings["evaluations"] = settings["iterations"] * settings["swarm_size"]
+        settings["evaluations"] = settings["iterations"] * evaluations_per_iteration(settings)
     return settings
 
 
 def check_feasible(name: str, data: Dataset, settings: Settings) -> None:
     """Refuse values that are each allowed but cannot work together on this data set."""
-    patterns, particles = len(data.inputs), settings["swarm_size"]
+    patterns, network = len(data.inputs), network_for(data, settings)
     train, validation, generalisation = split_sizes(patterns, settings)
-    if not train or not generalisation or (settings["validation_fraction"] and not validation):
+    validates = settings["validation_fraction"] or settings["stop"] == "generalisation_loss"
+    if not train or not generalisation or (validates and not validation):
         raise SwarmsweepError(
             f"train_fraction = {settings['train_fraction']:g} and validation_fraction = "
             f"{settings['validation_fraction']:g} leave a part of {name} empty: of its {patterns} patterns, "
@@ -57,12 +79,22 @@ def check_feasible(name: str, data: Dataset, settings: Settings) -> None:
         )
     if settings["iterations"] > MOST_ITERATIONS:
         raise SwarmsweepError(
-            f"evaluations = {settings['evaluations']:,} with swarm_size = {particles} makes "
-            f"{settings['iterations']:,} iterations; the limit is {MOST_ITERATIONS:,}."
+            f"evaluations = {settings['evaluations']:,} makes {settings['iterations']:,} iterations; "
+            f"the limit is {MOST_ITERATIONS:,}."
         )
-    width = max(network_for(data, settings).dimensions, min(particles, settings.get("neighbourhood_size", 0)))
-    if particles * width > MOST_SWARM_VALUES:
+    particles = settings.get("swarm_size", 1)
+    width = max(network.dimensions, min(particles, settings.get("neighbourhood_size", 0)))
+    if (values := max(particles, WINDOW) * settings["ensemble_size"] * width) > MOST_SWARM_VALUES:
         raise SwarmsweepError(
-            f"swarm_size = {particles:,} with hidden = {settings['hidden']:,} on {name} makes a swarm of "
-            f"{particles * width:,} values; the limit is {MOST_SWARM_VALUES:,}."
+            f"swarm_size, ensemble_size and hidden = {settings['hidden']:,} on {name} make {values:,} values "
+            f"to search with; the limit is {MOST_SWARM_VALUES:,}."
         )
+    if settings.get("parts", 1) > network.dimensions:
+        raise SwarmsweepError(
+            f"parts = {settings['parts']} is more than the {network.dimensions} weights on {name}."
+        )
+    if OPTIMISERS[settings["algorithm"]].needs_gradients and not (
+        network.hidden.derivative and network.output.derivative
+    ):
+        lacking = settings["output_activation" if network.hidden.derivative else "activation"]
+        raise SwarmsweepError(f"{settings['algorithm']} needs gradients, which {lacking} units do not give.")

@@ -1,15 +1,19 @@
 """A study, and its expansion into cells: one for each data set and configuration."""
 
+import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from swarmsweep.study.axes import MOST_RUNS, Axis, Variant
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.questions import Question
 from swarmsweep.study.resolve import BUDGETS, StudyData, check_feasible, resolve
-from swarmsweep.trainer.parameters import PARAMETERS, Settings
+from swarmsweep.trainer.catalogue import shape_of
+from swarmsweep.trainer.parameters import Settings
+
+CHECKED_AT_ONCE = 5000  # cells; the rest are checked as they are stored, and a fault rolls that back
 
 
 class Cell(NamedTuple):
@@ -18,6 +22,7 @@ class Cell(NamedTuple):
     config_id: str
     levels: dict[str, Any]  # the configuration's value of each factor
     settings: Settings
+    shape: Hashable
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ class Study:
         return len(self.datasets) * len(self.seeds) * math.prod(axis.size for axis in self.axes)
 
     def cells(self) -> Iterator[Cell]:
-        factors = self.factors
+        """Raises at the first one whose runs could not be carried out."""
+        factors, feasible = self.factors, set()
         for position, values in enumerate(_cross(self.axes)):
             levels = dict(zip(factors, values, strict=True))
             config_id = " ".join(f"{name}={'none' if v is None else v}" for name, v in levels.items())
@@ -51,7 +57,10 @@ class Study:
             for name, source in self.datasets.items():
                 own, variants_own = self.per_dataset.get(name, {}), variant.per_dataset.get(name, {})
                 settings = resolve(source, (self.params, own, levels, variant.params, variants_own))
-                yield Cell(name, position, config_id or "default", levels, settings)
+                if (name, shape := shape_of(settings)) not in feasible:
+                    check_feasible(name, source.data, settings)
+                    feasible.add((name, shape))
+                yield Cell(name, position, config_id or "default", levels, settings, shape)
 
     def check(self) -> None:
         """Refuse the study if any of its runs could not be carried out."""
@@ -62,14 +71,8 @@ class Study:
                 f"The study has {self.size:,} runs ({len(self.datasets)} data sets x {configurations:,} "
                 f"configurations x {len(self.seeds):,} seeds); the limit is {MOST_RUNS:,}."
             )
-        # Per-run parameters cannot make a run infeasible, and they are what most large sweeps vary.
-        shaping = [
-            axis
-            for axis in self.axes
-            if not all(name in PARAMETERS and PARAMETERS[name].per_run for name in axis.factors)
-        ]
-        for cell in replace(self, axes=shaping).cells():
-            check_feasible(cell.dataset, self.datasets[cell.dataset].data, cell.settings)
+        for _ in itertools.islice(self.cells(), CHECKED_AT_ONCE):
+            pass
 
     def _check_one_source_each(self) -> None:
         in_variants = set().union(*(variant.parameters() for variant in self.variants.values()))

@@ -4,13 +4,14 @@ import json
 from importlib.resources import files
 
 from swarmsweep.study.values import label
-from swarmsweep.trainer.parameters import PARAMETERS
+from swarmsweep.trainer.catalogue import PARAMETERS
 
 # For the parameters whose default is not a plain value: an example, and what holds without it.
 _EXAMPLES = {
     "iterations": (2000, ""),
-    "v_max": ("none", ""),
-    "hidden": (10, "; by default the built-in data set's own"),
+    "hidden": (10, "; by default a built-in data set's own"),
+    "output_activation": ("sigmoid", "; by default as the hidden units"),
+    "patience": (1, "; 100 for stagnation"),
     "split": ("shuffled", "; by default a series is ordered"),
 }
 
@@ -21,6 +22,6 @@ def template(name: str) -> str:
     for parameter in PARAMETERS.values():
         value, remark = _EXAMPLES.get(parameter.name, (parameter.default, ""))
         choices = f": {', '.join(parameter.choices)}" if parameter.choices else ""
-        setting = f"{parameter.name} = {json.dumps(value)}"
+        setting = f"{parameter.name} = {json.dumps('none' if value is None else value)}"
         lines.append(f"# {setting:<28} # {parameter.about}{choices}{remark}\n")
     return "".join(lines)

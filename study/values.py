@@ -6,7 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from swarmsweep.study.errors import SwarmsweepError, suggest
-from swarmsweep.trainer.parameters import PARAMETERS, Parameter
+from swarmsweep.trainer.catalogue import PARAMETERS
+from swarmsweep.trainer.parameters import Parameter
 
 LONGEST_NAME = 100
 LONGEST_QUOTE = 60
@@ -14,7 +15,7 @@ LONGEST_QUOTE = 60
 
 def shown(value: Any) -> str:
     """A value much as the study file spells it."""
-    text = json.dumps(value, default=str, ensure_ascii=False)
+    text = json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)
     return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
 
 
@@ -71,10 +72,22 @@ def label(value: Any, where: str) -> str:
 
 def checked(parameter: Parameter, value: Any, where: str) -> Any:
     """`value` in the parameter's own type, so that 1 equals 1.0."""
-    if parameter.choices:
-        return known_name(value, parameter.choices, "value", where)
     if parameter.optional and (value is None or (isinstance(value, str) and _plain(value) == "none")):
         return None
+    if parameter.name == "measures":  # several names, kept as one text so that they fit a column
+        names = value if isinstance(value, list) else value.split(",") if isinstance(value, str) else [value]
+        return (
+            ",".join(sorted({known_name(name, parameter.choices, "measure", where) for name in names}))
+            or None
+        )
+    if parameter.choices:
+        return known_name(value, parameter.choices, "value", where)
+    if parameter.kind is str:
+        return label(value, where)
+    if parameter.kind is bool:
+        if not isinstance(value, bool):
+            raise SwarmsweepError(f"{where} must be true or false, not {shown(value)}.")
+        return value
     if not _in_range(parameter, value):
         raise SwarmsweepError(f"{where} must be {allowed(parameter)}, not {shown(value)}.")
     return parameter.kind(value) + 0  # -0.0 + 0 is 0.0
@@ -105,6 +118,9 @@ def parameter_table(value: Any, where: str) -> dict[str, Any]:
     if "evaluations" in given and "iterations" in given:
         raise SwarmsweepError(f"{where} sets both evaluations and iterations: give one of them.")
     for name, each in given.items():
-        if isinstance(each, list):
-            raise SwarmsweepError(f"{where}.{name} takes one value. To sweep a list, put it under [grid].")
+        if isinstance(each, list) and name != "measures":
+            layers = " For several hidden layers, set hidden_layers." * (name == "hidden")
+            raise SwarmsweepError(
+                f"{where}.{name} takes one value. To sweep a list, put it under [grid].{layers}"
+            )
     return {name: checked(PARAMETERS[name], each, f"{where}.{name}") for name, each in given.items()}

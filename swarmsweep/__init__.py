@@ -1,1 +1,46 @@
-"""Sweeps of neural networks trained by particle swarms."""
+"""Sweeps of neural networks trained by particle swarms. docs/python.md describes these names.
+
+They load on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from swarmsweep._api import *  # noqa: F403
+
+_HOMES = {
+    **dict.fromkeys(
+        (
+            "make_study",
+            "run",
+            "submit",
+            "results",
+            "traces",
+            "sql",
+            "connect",
+            "compare",
+            "report",
+            "predict",
+        ),
+        "_api",
+    ),
+    **dict.fromkeys(("SwarmClassifier", "SwarmRegressor"), "_estimators"),
+    **dict.fromkeys(("Optimiser", "Group", "SWARM_SIZE"), "trainer.optimiser"),
+    **dict.fromkeys(("Parameter", "takes"), "trainer.parameters"),
+    "Activation": "trainer.activations",
+    "Pso": "trainer.pso",
+    "Snapshot": "trainer.monitors",
+    "SwarmsweepError": "study.errors",
+    "check_method": "study.selfcheck",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'swarmsweep' has no attribute {name!r}")
+    return getattr(import_module(f"swarmsweep.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

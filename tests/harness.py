@@ -15,10 +15,9 @@ from threadpoolctl import threadpool_limits
 from swarmsweep.db import reading, results
 from swarmsweep.db.query import query
 from swarmsweep.db.schema import open_database
-from swarmsweep.study.file import load
+from swarmsweep.study.file import from_mapping, load
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.training import train
-from swarmsweep.worker.replay import differences
 
 COMMAND = str(Path(sys.executable).with_name("swarmsweep"))
 threadpool_limits(1)
@@ -26,6 +25,10 @@ threadpool_limits(1)
 
 def study(name="s", datasets='["iris"]', seeds=2, iterations=20, more=""):
     return f'name = "{name}"\ndatasets = {datasets}\nseeds = {seeds}\n[params]\niterations = {iterations}\n{more}'
+
+
+def settings_for(dataset, **params):
+    return next(from_mapping({"datasets": [dataset], "params": params}, "", "s").cells()).settings
 
 
 def wait_for(condition, seconds=60):
@@ -131,15 +134,18 @@ class User:
     def assert_undisturbed(self, file="study.toml"):
         """Every run of the study has exactly one result, the same to the bit as training it directly gives."""
         loaded = load(self.folder / file)
-        stored = self.sql(f"SELECT dataset, config_id, seed, run_id FROM results WHERE study = '{loaded.name}'")
+        stored = self.sql(
+            f"SELECT dataset, config_id, seed, run_id FROM results WHERE study = '{loaded.name}'"
+        )
         ids = {row[:3]: row[3] for row in stored}
         assert len(stored) == len(ids) == loaded.size
         for cell in loaded.cells():
-            outcomes = train(loaded.datasets[cell.dataset].data, [Run(cell.settings, s) for s in loaded.seeds])
+            outcomes = train(
+                loaded.datasets[cell.dataset].data, [Run(cell.settings, s) for s in loaded.seeds]
+            )
             with self.database.read() as session:
                 for seed, outcome in zip(loaded.seeds, outcomes, strict=True):
                     run = reading.finished_run(session, ids[cell.dataset, cell.config_id, seed])
                     found = results.load_outcome(session, run.run_id, cell.settings["precision"])
-                    assert found.traces.keys() == outcome.traces.keys()
-                    assert differences(found, outcome) == []
+                    assert found.differences(outcome) == []
         assert self.one("SELECT count(*) FROM checkpoint") == 0

@@ -117,7 +117,9 @@ def test_two_runs_on_one_sqlite_file_share_the_work(laptop):
     laptop.write(study(seeds=100, iterations=1000))
     runs = [laptop.start("run", "study.toml", "--workers", 1) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
-    assert laptop.sql("SELECT count(DISTINCT worker_id), max(attempts), count(*) FROM result") == [(2, 1, 100)]
+    assert laptop.sql("SELECT count(DISTINCT worker_id), max(attempts), count(*) FROM result") == [
+        (2, 1, 100)
+    ]
 
 
 def test_a_paused_study_waits_until_it_is_resumed(cluster):
@@ -146,27 +148,36 @@ def test_replay_tells_a_match_from_a_difference(user):
     with user.database.write() as session:
         session.run("UPDATE result SET e_g = e_g * 1.000000000001, kernel_version = 0")
     message = user.refused("replay", run_id)
-    assert "e_g: stored" in message
+    assert "e_g, " in message
     assert "kernel version was 0" in message
     assert "no run 'x'" in user.refused("replay", "x")
 
 
 def test_a_study_moves_to_postgres_and_back_whole(laptop, new_postgres):
     laptop.ok("run", laptop.write(study(datasets='["iris", "henon"]', more="[grid]\ninertia = [0.7, 1000]")))
-    laptop.ok("submit", laptop.write(study(datasets='["iris", "henon"]', seeds=3, more="[grid]\ninertia = [0.7, 1000]")))
+    laptop.ok(
+        "submit",
+        laptop.write(study(datasets='["iris", "henon"]', seeds=3, more="[grid]\ninertia = [0.7, 1000]")),
+    )
     server = new_postgres()
     assert "8 new results" in laptop.ok("transfer", "s", "--to", server)
     assert "0 new results" in laptop.ok("transfer", "s", "--to", server)
     laptop.ok("transfer", "s", "--db", server, "--to", "back.db")
     for table in ("results", "traces", "progress", "runs", "network", "dataset", "study_seed"):
-        here, back = (laptop.ok("sql", f"SELECT * FROM {table}", "--format", "csv", "--db", db) for db in (laptop.db, "back.db"))
+        here, back = (
+            laptop.ok("sql", f"SELECT * FROM {table}", "--format", "csv", "--db", db)
+            for db in (laptop.db, "back.db")
+        )
         assert sorted(here.splitlines()) == sorted(back.splitlines())
     assert "0 new, 12 reused (8 done)" in laptop.ok("run", "study.toml", "--db", server)
     assert "4 new results" in laptop.ok("transfer", "s", "--db", server, "--to", laptop.db)
     laptop.assert_undisturbed()
 
 
-@given(st.lists(st.tuples(st.integers(1, 300), st.floats(0.001, 5), st.booleans()), max_size=5), st.integers(1, 64))
+@given(
+    st.lists(st.tuples(st.integers(1, 300), st.floats(0.001, 5), st.booleans()), max_size=5),
+    st.integers(1, 64),
+)
 def test_batches_hold_each_run_once_and_one_shape_each(shapes, slots):
     runs = {
         f"{shape}-{seed}": Waiting(f"{shape}-{seed}", str(shape), seconds, 0, solo and seed == 1)

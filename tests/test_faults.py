@@ -3,7 +3,6 @@
 import os
 import pickle
 import signal
-import threading
 import time
 
 import psycopg2
@@ -11,7 +10,6 @@ import pytest
 import redis
 from harness import family, signal_all, study, wait_for
 
-from swarmsweep.db import backlog
 from swarmsweep.db.backlog import platform_id
 from swarmsweep.scheduler.broker import TASK, Broker
 from swarmsweep.study.errors import UnavailableError
@@ -24,7 +22,9 @@ if "swarmsweep.worker.child" in sys.orig_argv:
     record = Recorder.record
     Recorder.record = lambda *arguments: (time.sleep({pause}), record(*arguments))[1]
 """
-BUSY = study(datasets='["iris", "henon", "wine"]', seeds=3, iterations=100, more='[grid]\nalgorithm = ["pso", "gcpso"]')
+BUSY = study(
+    datasets='["iris", "henon", "wine"]', seeds=3, iterations=100, more='[grid]\nalgorithm = ["pso", "gcpso"]'
+)
 LONG = study(seeds=1, iterations=600, more='algorithm = "gcpso"')
 
 
@@ -230,7 +230,11 @@ def test_a_poisoned_run_fails_alone_after_three_attempts_and_can_be_retried(requ
     user.set(lease_seconds=3)
     worker = user.worker(slots=2) if place == "cluster" else None
     assert "3 runs failed" in user.refused("run", user.write(study(seeds=8)))
-    assert user.sql("SELECT seed, failures FROM runs WHERE state <> 'done' ORDER BY 1") == [(1, 3), (3, 3), (5, 3)]
+    assert user.sql("SELECT seed, failures FROM runs WHERE state <> 'done' ORDER BY 1") == [
+        (1, 3),
+        (3, 3),
+        (5, 3),
+    ]
     status = user.ok("status")
     assert all(cause in status for cause in ("ValueError: poisoned", "SIGSEGV", "MemoryError"))
 

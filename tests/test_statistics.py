@@ -20,7 +20,11 @@ THESIS = {
         | 1 .035 .035 .035 .035 .096 | 1 .035 .035 .035 .044 .035 .035 | 1 .035 .035 .035 .035 .035 .035 .035""",
     ("6.5", "greater", 0.00027): """1 | 1 .303 | 1 .146 1 | 1 .806 1 1 | 1 .094 1 1 1
         | 1 .068 1 .806 .806 1 | 1 .068 1 1 .659 1 1 | 1 .068 .659 .806 .52 .094 .035 .806""",
-    ("6.7", "less", None): """.589 | .589 .589 | .589 .317 .039 | .589 .146 .035 .056 | .589 .083 .035 .035 .146
+    (
+        "6.7",
+        "less",
+        None,
+    ): """.589 | .589 .589 | .589 .317 .039 | .589 .146 .035 .056 | .589 .083 .035 .035 .146
         | .589 .083 .035 .035 .58 .58 | .589 .056 .035 .035 .035 .035 .035 | .589 .035 .035 .035 .035 .035 .035 .387""",
     ("6.9", "greater", 8.759e-9): """.035 | .035 .035 | .035 .035 .103 | .035 .035 .137 1 | .035 .035 .353 1 1
         | .035 .035 1 1 1 1 | .035 .035 1 1 1 1 1 | .035 .035 1 1 1 1 1 1""",
@@ -38,11 +42,15 @@ def test_the_thesis_tests_come_out_of_its_tables():
     differing = []
     for (table, alternative, friedman), text in THESIS.items():
         cells = printed().query("table == @table")
-        means = cells.assign(swarm_size=cells["levels"].str.partition("=")[2].astype(int), seed=0, e_g=cells["value"])
+        means = cells.assign(
+            swarm_size=cells["levels"].str.partition("=")[2].astype(int), seed=0, e_g=cells["value"]
+        )
         found = compare(means, by="swarm_size", alternative=alternative, scale="raw")
         if friedman:
             p = found.omnibus.set_index("test").loc["Friedman", "p"]
-            assert f"{p:.2g}" == f"{friedman:.2g}" if friedman > 1e-6 else p == pytest.approx(friedman, rel=1e-3)
+            assert (
+                f"{p:.2g}" == f"{friedman:.2g}" if friedman > 1e-6 else p == pytest.approx(friedman, rel=1e-3)
+            )
         ours = found.across.astype({"a": int, "b": int}).sort_values(["b", "a"])
         for row, wanted in zip(ours.itertuples(), map(float, text.replace("|", " ").split()), strict=True):
             if abs(row.p_adjusted - wanted) > 0.00051:
@@ -52,7 +60,9 @@ def test_the_thesis_tests_come_out_of_its_tables():
     assert {cell[0] for cell in differing} <= {"6.3", "6.5"}
 
 
-samples = st.integers(2, 20).flatmap(lambda n: st.tuples(*[st.lists(st.integers(0, 60), min_size=n, max_size=n)] * 2))
+samples = st.integers(2, 20).flatmap(
+    lambda n: st.tuples(*[st.lists(st.integers(0, 60), min_size=n, max_size=n)] * 2)
+)
 
 
 @given(samples, st.sampled_from(["two-sided", "less", "greater"]))
@@ -60,7 +70,9 @@ def test_p_values_are_scipys(pair, alternative):
     a, b = np.array(pair, float)
     with warnings.catch_warnings(action="ignore"):
         expected = {
-            "signed_rank": stats.wilcoxon((b - a)[a != b], alternative=alternative).pvalue if (a != b).sum() > 1 else np.nan,
+            "signed_rank": stats.wilcoxon((b - a)[a != b], alternative=alternative).pvalue
+            if (a != b).sum() > 1
+            else np.nan,
             "mann_whitney": stats.mannwhitneyu(b, a, alternative=alternative).pvalue,
             "paired_t": stats.ttest_rel(b, a, alternative=alternative).pvalue,
             "t": stats.ttest_ind(b, a, alternative=alternative, equal_var=False).pvalue,
@@ -87,15 +99,23 @@ def test_on_equal_configurations_a_whole_comparison_errs_at_most_at_alpha():
     source, trials = np.random.default_rng(2), 200
     errors = np.zeros(4)
     for _ in range(trials):
-        found = compare(frame(source.lognormal(size=(9, 3, 12)) * source.lognormal(size=(9, 1, 12))), by="hidden")
-        errors += [*(found.omnibus["p_adjusted"] <= 0.05), *((t["p_adjusted"] <= 0.05).any() for t in (found.per_dataset, found.across))]
+        found = compare(
+            frame(source.lognormal(size=(9, 3, 12)) * source.lognormal(size=(9, 1, 12))), by="hidden"
+        )
+        errors += [
+            *(found.omnibus["p_adjusted"] <= 0.05),
+            *((t["p_adjusted"] <= 0.05).any() for t in (found.per_dataset, found.across)),
+        ]
     assert (errors <= stats.binom.ppf(0.99, trials, 0.05)).all(), errors
 
 
 def test_a_real_difference_is_found_in_its_direction():
     values = np.random.default_rng(3).lognormal(0, 0.05, (8, 3, 15)) * [[1], [2], [4]]
     found = compare(frame(values, [5, 10, 100]), by="hidden", control=10.0)
-    assert found.across[["a", "b", "verdict"]].to_numpy().tolist() == [["10", "5", "lower"], ["10", "100", "higher"]]
+    assert found.across[["a", "b", "verdict"]].to_numpy().tolist() == [
+        ["10", "5", "lower"],
+        ["10", "100", "higher"],
+    ]
     assert found.across["estimate"].tolist() == pytest.approx([0.5, 2], rel=0.05)
     assert found.omnibus["verdict"].tolist() == ["levels differ", "rises"]
     assert found.ranks["rank"].tolist() == [1, 2, 3]
@@ -125,7 +145,9 @@ def test_ties_zeros_infinities_and_missing_runs_are_named(test):
     assert set(verdicts["d0"]) == {"all tied"}
     assert verdicts["d1", "0", "2"] == ("cannot be decided" if test.endswith("t") else "higher")
     assert found.per_dataset["n_b"].iloc[-1] == 10
-    assert not any(part["p_adjusted"].isna().any() for part in (found.per_dataset, found.across, found.omnibus))
+    assert not any(
+        part["p_adjusted"].isna().any() for part in (found.per_dataset, found.across, found.omnibus)
+    )
     for words in ("15 runs overflowed", "e_t = 0", "n is unequal", "Some means are 0"):
         assert words in " ".join(found.notes)
 
@@ -134,7 +156,10 @@ def test_runs_that_differ_in_another_parameter_are_not_pooled():
     values = np.random.default_rng(6).lognormal(0, 0.01, (1, 2, 10)) * [[1], [2]]
     runs = pd.concat([frame(values).assign(c1=1.0), frame(values[:, ::-1]).assign(c1=2.0)])
     found = compare(runs, by="hidden").per_dataset
-    assert found[["given", "n_a", "verdict"]].to_numpy().tolist() == [["c1=1.0", 10, "higher"], ["c1=2.0", 10, "lower"]]
+    assert found[["given", "n_a", "verdict"]].to_numpy().tolist() == [
+        ["c1=1.0", 10, "higher"],
+        ["c1=2.0", 10, "lower"],
+    ]
     with pytest.raises(SwarmsweepError, match="not replicates"):
         compare(runs.drop(columns="c1"), by="hidden")
     bound = frame(values).assign(c1=lambda f: f["hidden"] / 2)
@@ -142,4 +167,7 @@ def test_runs_that_differ_in_another_parameter_are_not_pooled():
 
 
 def test_bars_join_only_levels_that_were_not_told_apart():
-    assert groups(list("abcde"), {frozenset(pair) for pair in ("ac", "ad", "ae", "be", "ce", "de")}) == [(0, 1), (1, 3)]
+    assert groups(list("abcde"), {frozenset(pair) for pair in ("ac", "ad", "ae", "be", "ce", "de")}) == [
+        (0, 1),
+        (1, 3),
+    ]

@@ -29,7 +29,10 @@ def test_values_come_from_the_strongest_layer():
         variants.a = { v_max = 0.4, per_dataset.wine.v_max = 0.5 }""",
         "s",
     ).cells()
-    found = {c.dataset: (c.config_id, *map(c.settings.get, ["c1", "c2", "inertia", "v_max", "hidden"])) for c in cells}
+    found = {
+        c.dataset: (c.config_id, *map(c.settings.get, ["c1", "c2", "inertia", "v_max", "hidden"]))
+        for c in cells
+    }
     assert found == {
         "iris": ("inertia=0.3 variant=a", 0.1, 0.2, 0.3, 0.4, 8),
         "wine": ("inertia=0.3 variant=a", 0.1, 0.1, 0.3, 0.5, 10),
@@ -61,12 +64,21 @@ def test_equal_runs_have_one_identity(one, other):
 
 
 def test_different_runs_have_different_identities():
-    found = setups(study(datasets='["iris", "wine"]', more='[grid]\nc1 = [1, 1.0000001]\nprecision = ["float32", "float64"]'))
+    found = setups(
+        study(
+            datasets='["iris", "wine"]',
+            more='[grid]\nc1 = [1, 1.0000001]\nprecision = ["float32", "float64"]',
+        )
+    )
     assert len(set(found)) == 8
 
 
 def test_identities_are_those_of_the_first_release():
-    assert setups(load("quickstart").source)[:3] == ['4b01360361c2bee4dfe8', '3eb570bce891bb748c7b', '58bdcc302ba745ef5c0f']
+    assert setups(load("quickstart").source)[:3] == [
+        "4b01360361c2bee4dfe8",
+        "3eb570bce891bb748c7b",
+        "58bdcc302ba745ef5c0f",
+    ]
 
 
 def test_more_sobol_points_extend_a_study():
@@ -91,7 +103,12 @@ def test_the_thesis_has_its_stated_runs():
 def test_the_template_works_also_with_every_line_switched_on():
     text = template("mine")
     assert parse(text, "s").name == "mine"
-    defaults = text.partition("\n[params]\n")[2].replace("# iterations", "#").replace("\n# ", "\n").removeprefix("# ")
+    defaults = (
+        text.partition("\n[params]\n")[2]
+        .replace("# iterations", "#")
+        .replace("\n# ", "\n")
+        .removeprefix("# ")
+    )
     assert setups(f'datasets = ["wine"]\n[params]\n{defaults}') == setups('datasets = ["wine"]')
 
 
@@ -135,7 +152,9 @@ def test_bad_input_names_its_cause(text, message):
         parse(text, "s")
 
 
-@pytest.mark.parametrize("text", [study(seeds=10**9), study(more="[sobol]\npoints = 1000000000\nc1 = [0, 1]")])
+@pytest.mark.parametrize(
+    "text", [study(seeds=10**9), study(more="[sobol]\npoints = 1000000000\nc1 = [0, 1]")]
+)
 def test_a_huge_study_is_refused_before_it_is_expanded(text):
     began = time.process_time()
     with pytest.raises(SwarmsweepError, match="the limit is 10,000,000"):
@@ -148,7 +167,9 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
     assert list(load(tmp_path / "w.toml").cells()) == list(parse(study(), "s").cells())
 
 
-words = st.sampled_from(["iris", "c1", "hidden", "points", "none", "algorithm", "per_dataset", "by", "path", "name"])
+words = st.sampled_from(
+    ["iris", "c1", "hidden", "points", "none", "algorithm", "per_dataset", "by", "path", "name"]
+)
 values = st.recursive(
     words | st.integers(-2, 5) | st.floats() | st.booleans() | st.dates(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=3),
@@ -156,7 +177,9 @@ values = st.recursive(
 )
 
 
-@pytest.mark.parametrize("key", ["name", "datasets", "seeds", "params", "grid", "sobol", "variants", "per_dataset", "compare"])
+@pytest.mark.parametrize(
+    "key", ["name", "datasets", "seeds", "params", "grid", "sobol", "variants", "per_dataset", "compare"]
+)
 @given(value=values)
 def test_any_document_is_a_study_or_a_clear_refusal(key, value):
     try:

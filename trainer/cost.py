@@ -1,7 +1,10 @@
 """What a run costs, roughly: enough to size groups and batches, and to estimate a study."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from swarmsweep.trainer.catalogue import OPTIMISERS
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
 from swarmsweep.trainer.parameters import Settings
 
@@ -9,37 +12,53 @@ GROUP_BYTES = 8_000_000
 MOST_RUNS_IN_GROUP = 32
 
 # Nanoseconds in float32 on a current server core.
-PER_UNIT_AND_PATTERN = 0.25
-PER_WEIGHT_AND_PATTERN = 0.011
-PER_DIMENSION = 2.7
+PER_UNIT_AND_PATTERN = 0.22
+PER_WEIGHT_AND_PATTERN = 0.009
+PER_DIMENSION = 2.5
 PER_PARTICLE = 100
-PER_ITERATION = 25_000  # shared by a group
 PER_RUN = 1_000_000
+GRADIENT_FACTOR = 3
+FLOAT64_FACTOR = 2.5
+
+
+class Cost(NamedTuple):
+    seconds: float  # of a run in a full group
+    shared_seconds: float  # the interpreter's time, which is the same for a group of any size
+    bytes: int  # its traces, networks and rows, before any compression
+
+
+def evaluations_per_iteration(settings: Settings) -> int:
+    kind = OPTIMISERS[settings["algorithm"]]
+    return kind.evaluations_per_iteration(settings) * (
+        1 if kind.makes_ensemble else int(settings["ensemble_size"])
+    )
 
 
 def group_size(data: Dataset, settings: Settings) -> int:
     """Runs to step together: enough to share the interpreter's time, few enough to stay near the cache."""
-    network = network_for(data, settings)
-    patterns = len(data.inputs)
-    per_particle = 8 * network.dimensions + network.outputs * patterns
-    values = settings["swarm_size"] * per_particle + patterns * network.inputs + settings["iterations"]
-    fits: int = GROUP_BYTES // (values * np.dtype(settings["precision"]).itemsize)
+    network, patterns = network_for(data, settings), len(data.inputs)
+    per_particle = 8 * network.dimensions + network.outputs * min(patterns, 1024)
+    values = evaluations_per_iteration(settings) * per_particle + patterns * network.sizes[0]
+    fits: int = GROUP_BYTES // (values * np.dtype(settings["precision"]).itemsize + settings["iterations"])
     return max(1, min(MOST_RUNS_IN_GROUP, fits))
 
 
-def estimated_seconds(data: Dataset, settings: Settings) -> float:
-    network = network_for(data, settings)
-    train, _, generalisation = split_sizes(len(data.inputs), settings)
-    particles = settings["swarm_size"]
-    units = network.hidden + 2 * network.outputs
-    per_pattern = PER_UNIT_AND_PATTERN * units + PER_WEIGHT_AND_PATTERN * network.dimensions
-    work = (particles * train + generalisation) * per_pattern
-    work += particles * (PER_DIMENSION * network.dimensions + PER_PARTICLE)
-    work *= 2.5 if settings["precision"] == "float64" else 1
-    per_iteration = work + PER_ITERATION / group_size(data, settings)
-    return float(settings["iterations"] * per_iteration + PER_RUN) / 1e9
-
-
-def estimated_bytes(data: Dataset, settings: Settings) -> int:
-    """Three float32 traces, the best network and the rows around them, before any compression."""
-    return int(12 * settings["iterations"] + 8 * network_for(data, settings).dimensions + 1000)
+def estimate(data: Dataset, settings: Settings) -> Cost:
+    network, kind = network_for(data, settings), OPTIMISERS[settings["algorithm"]]
+    train, validation, generalisation = split_sizes(len(data.inputs), settings)
+    candidates, members, iterations = (
+        evaluations_per_iteration(settings),
+        settings["ensemble_size"],
+        settings["iterations"],
+    )
+    folds = network.kind == "linear"
+    units = 2 * network.outputs + (0 if folds else sum(network.sizes[1:-1]))
+    weights = network.outputs * network.sizes[0] if folds else network.weights
+    passes = candidates * train * (GRADIENT_FACTOR if kind.needs_gradients else 1)
+    passes += members * (validation + generalisation + (train if members > 1 else 0))
+    work = passes * (PER_UNIT_AND_PATTERN * units + PER_WEIGHT_AND_PATTERN * weights)
+    work += candidates * (PER_DIMENSION * network.dimensions + PER_PARTICLE)
+    work *= FLOAT64_FACTOR if settings["precision"] == "float64" else 1
+    shared = iterations * kind.shared_microseconds / 1e6
+    seconds = (iterations * work + PER_RUN) / 1e9 + shared / group_size(data, settings)
+    return Cost(float(seconds), float(shared), int(12 * iterations + 8 * members * network.dimensions + 1000))

@@ -1,13 +1,14 @@
 """A data set, and one run's split and scaled view of it."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.network import ACTIVATIONS, Network
+from swarmsweep.trainer.coding import Coding, Scale, codebook
+from swarmsweep.trainer.network import Network, output_activation
 from swarmsweep.trainer.parameters import Settings
 from swarmsweep.trainer.streams import generator
 
@@ -16,14 +17,26 @@ INPUT_RANGE = (-2.0, 2.0)
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Patterns in their own units. A classification's target is the index of its class in `classes`."""
+    """Patterns in their own units. A class or category is its index among the labels, and a gap is NaN."""
 
     task: str  # classification, regression or series
     inputs: Array  # (patterns, inputs)
-    targets: Array  # (patterns, 1)
-    input_names: tuple[str, ...]
-    target_names: tuple[str, ...]
-    classes: tuple[str, ...] = ()
+    targets: Array  # (patterns, targets)
+    input_names: Sequence[str]
+    target_names: Sequence[str]
+    classes: Sequence[str] = ()
+    categories: Sequence[
+        Sequence[str]
+    ] = ()  # each input's labels, none for a number; empty if all are numbers
+
+    @property
+    def categorical(self) -> list[bool]:
+        return [bool(labels) for labels in self.categories] or [False] * self.inputs.shape[1]
+
+    @property
+    def most_inputs(self) -> int:
+        """A network's inputs, if training shows every category."""
+        return sum(len(labels) or 1 for labels in self.categories) or self.inputs.shape[1]
 
 
 class Patterns(NamedTuple):
@@ -34,44 +47,9 @@ class Patterns(NamedTuple):
     rows: Array  # where they stand in the data set
 
 
-class Scale(NamedTuple):
-    """scaled = value * factor + offset, column by column."""
-
-    factor: Array
-    offset: Array
-
-    @classmethod
-    def fit(cls, values: Array, onto: tuple[float, float] | None) -> "Scale":
-        if onto is None:
-            return cls(np.ones(values.shape[1]), np.zeros(values.shape[1]))
-        low, high = values.min(axis=0), values.max(axis=0)
-        factor = (onto[1] - onto[0]) / np.where(high > low, high - low, 1)
-        return cls(factor, sum(onto) / 2 - factor * (low + high) / 2)
-
-    def apply(self, values: Array) -> Array:
-        scaled: Array = values * self.factor + self.offset
-        return scaled
-
-
-def codebook(classes: int, encoding: str) -> Array:
-    """Row k holds the targets of class k. Two classes need one output in every encoding."""
-    codes = np.arange(classes)[:, None]
-    if encoding == "single" or classes == 2:
-        return codes.astype(float)
-    if encoding == "binary":
-        return ((codes >> np.arange(math.ceil(math.log2(classes)))) & 1).astype(float)
-    return np.eye(classes)
-
-
-def network_for(data: Dataset, settings: Settings) -> Network:
+def network_for(data: Dataset, settings: Settings, inputs: int | None = None) -> Network:
     targets = codebook(len(data.classes), settings["encoding"]) if data.classes else data.targets
-    return Network(
-        data.inputs.shape[1],
-        settings["hidden"],
-        targets.shape[1],
-        settings["activation"],
-        settings.get("steepness", 1.0),
-    )
+    return Network.of(inputs or data.most_inputs, targets.shape[1], settings)
 
 
 def split_sizes(patterns: int, settings: Settings) -> tuple[int, int, int]:
@@ -81,19 +59,36 @@ def split_sizes(patterns: int, settings: Settings) -> tuple[int, int, int]:
     return share - validation, validation, patterns - share
 
 
+def split_rows(patterns: int, settings: Settings, seed: int) -> list[Array]:
+    order = np.arange(patterns)
+    if settings["split"] == "shuffled":
+        generator(seed, "split", settings["generator"]).shuffle(order)
+    return np.split(order, np.cumsum(split_sizes(patterns, settings))[:2])
+
+
+def categories_in_training(data: Dataset, settings: Settings, seed: int) -> int:
+    """Runs whose counts differ have networks of different widths."""
+    if not data.categories:
+        return 0
+    rows, columns = split_rows(len(data.inputs), settings, seed)[0], np.flatnonzero(data.categorical)
+    coding = Coding.learn(data.inputs[np.ix_(rows, columns)], [True] * len(columns))
+    return sum(len(levels or ()) for levels in coding.levels)
+
+
 class Split:
-    """One seed's training, validation and generalisation patterns, with the scaling that made them."""
+    """One seed's training, validation and generalisation patterns, with the coding that made them."""
 
     def __init__(self, data: Dataset, settings: Settings, seed: int) -> None:
-        order = np.arange(len(data.inputs))
-        if settings["split"] == "shuffled":
-            generator(seed, "split", settings["generator"]).shuffle(order)
-        parts = np.split(order, np.cumsum(split_sizes(len(order), settings))[:2])
-        known = parts[0] if settings["scale_on"] == "train" else order
-
+        parts = split_rows(len(data.inputs), settings, seed)
+        known = parts[0] if settings["scale_on"] == "train" else np.concatenate(parts)
         scaling = settings["scaling"]
-        target_range = None if scaling == "none" else ACTIVATIONS[settings["activation"]].target_range
-        self.input_scale = Scale.fit(data.inputs[known], INPUT_RANGE if scaling == "min_max" else None)
+
+        self.coding = Coding.learn(data.inputs[parts[0]], data.categorical)
+        # An input that is constant in training stays so: the network could learn nothing of its effect.
+        input_range = INPUT_RANGE if scaling == "min_max" else None
+        self.input_scale = Scale.fit(self.coding.apply(data.inputs[known]), input_range, flat_width=np.inf)
+
+        target_range = None if scaling == "none" else output_activation(settings).target_range
         self.codes: Array | None = None
         if data.classes:
             codes = codebook(len(data.classes), settings["encoding"])
@@ -103,13 +98,15 @@ class Split:
         else:
             self.target_scale = Scale.fit(data.targets[known], target_range)
             targets = self.target_scale.apply(data.targets)
-
-        self.train, self.validation, self.generalisation = (
-            Patterns(self.input_scale.apply(data.inputs[rows]), targets[rows], rows) for rows in parts
-        )
         self.largest_target = float(targets[known].max())
 
+        self.train, self.validation, self.generalisation = (
+            Patterns(self.input_scale.apply(self.coding.apply(data.inputs[rows])), targets[rows], rows)
+            for rows in parts
+        )
+
     @property
-    def error_unit(self) -> float:
-        """What turns a mean squared error into the target's own units. All outputs share one scale."""
-        return float(self.target_scale.factor[0] ** -2)
+    def error_units(self) -> Array:
+        """What turns each output's squared error into its target's own units."""
+        units: Array = self.target_scale.factor**-2
+        return units

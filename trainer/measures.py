@@ -11,3 +11,8 @@ MEASURES = {
 }
 
 TRACES = ("e_t", "e_g", "diversity")
+
+MEMBER_MEASURES = ("e_t", "e_g", "error_rate", "train_error_rate")
+
+# Only some runs have these, and plug-ins add more. The value says whether it is traced.
+OPTIONAL_MEASURES = {"disagreement": False, "niches": True, "saturation": True}

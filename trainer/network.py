@@ -1,64 +1,79 @@
-"""The shape of a network with one hidden layer, and how its weights lie in a particle's position."""
+"""The shape of a network, and how its weights lie in a particle's position."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
+from swarmsweep.trainer.activations import ACTIVATIONS, Activation
 from swarmsweep.trainer.arrays import Array
-
-
-class Activation(NamedTuple):
-    """f(net) = shift + gain * core(slope * net). The kernel folds the constants away and runs `core` alone."""
-
-    core: np.ufunc | None
-    target_range: tuple[float, float]
-    slope: float = 1.0
-    gain: float = 1.0
-    shift: float = 0.0
-
-
-ACTIVATIONS = {
-    "sigmoid": Activation(np.tanh, (0.1, 0.9), slope=0.5, gain=0.5, shift=0.5),
-    "adaptive": Activation(np.tanh, (0.1, 0.9), slope=0.5, gain=0.5, shift=0.5),  # times each unit's λ and γ
-    "tanh": Activation(np.tanh, (-0.9, 0.9)),
-    "linear": Activation(None, (-0.9, 0.9)),
-}
+from swarmsweep.trainer.parameters import Settings
 
 
 @dataclass(frozen=True)
 class Network:
-    """A position lists each hidden unit's weights, then each output unit's; a unit's bias weight is last.
+    """A position lists each unit's weights, layer by layer; a unit's bias weight is its last.
 
     An adaptive network (PSO-LG) goes on with every unit's steepness λ, then every unit's height γ.
     """
 
-    inputs: int
-    hidden: int
-    outputs: int
-    activation: str
+    sizes: tuple[int, ...]  # the inputs, each hidden layer, the outputs
+    kind: str  # the hidden activation's name
+    hidden: Activation
+    output: Activation
     steepness: float
 
+    @classmethod
+    def of(cls, inputs: int, outputs: int, settings: Settings) -> "Network":
+        kind = settings["activation"]
+        return cls(
+            (inputs, *[settings["hidden"]] * settings.get("hidden_layers", 1), outputs),
+            kind,
+            ACTIVATIONS[kind].bound(settings),
+            output_activation(settings).bound(settings),
+            settings.get("steepness", 1.0),
+        )
+
     @property
-    def hidden_weights(self) -> int:
-        return self.hidden * (self.inputs + 1)
+    def outputs(self) -> int:
+        return self.sizes[-1]
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int, int]]:
+        """Each layer's first weight, the end of its weights, and its units."""
+        ends = np.cumsum([0, *(units * (fan_in + 1) for fan_in, units in pairwise(self.sizes))]).tolist()
+        return list(zip(ends, ends[1:], self.sizes[1:], strict=False))
 
     @property
     def weights(self) -> int:
-        return self.hidden_weights + self.outputs * (self.hidden + 1)
+        return self._spans[-1][1]
 
     @property
     def adaptive_units(self) -> int:
-        return self.hidden + self.outputs if self.activation == "adaptive" else 0
+        return sum(self.sizes[1:]) if self.kind == "adaptive" else 0
 
     @property
     def dimensions(self) -> int:
         return self.weights + 2 * self.adaptive_units
 
-    def starting_positions(self, source: np.random.Generator, count: int, largest_target: float) -> Array:
-        """Weights uniform in ±1/√fan-in, λ in (0, 2] and γ in (0, largest target]."""
-        fan_in = np.full(self.weights, self.hidden + 1)
-        fan_in[: self.hidden_weights] = self.inputs + 1
-        weights = source.uniform(-1, 1, (count, self.weights)) / np.sqrt(fan_in)
+    def layers(self, positions: Array) -> list[Array]:
+        """Views (R, N, units, fan-in + 1) into `positions` (R, N, dimensions)."""
+        runs, count, _ = positions.shape
+        return [
+            positions[:, :, start:end].reshape(runs, count, units, -1) for start, end, units in self._spans
+        ]
+
+    def starting_positions(
+        self, source: np.random.Generator, count: int, start_range: float | None, largest_target: float
+    ) -> Array:
+        """Weights uniform in ±start_range, or else in ±1/√fan-in; λ in (0, 2] and γ in (0, largest target]."""
+        weights = source.uniform(-1, 1, (count, self.weights))
+        for start, end, units in self._spans:
+            weights[:, start:end] /= 1 / start_range if start_range else np.sqrt((end - start) / units)
         highs = np.repeat([2.0, largest_target], self.adaptive_units)
         return np.hstack([weights, highs * (1 - source.random((count, len(highs))))])
+
+
+def output_activation(settings: Settings) -> Activation:
+    return ACTIVATIONS[settings.get("output_activation", settings["activation"])]

@@ -4,66 +4,106 @@ from typing import ClassVar
 
 import numpy as np
 
+from swarmsweep.trainer import controls
 from swarmsweep.trainer.arrays import Array, aligned
-from swarmsweep.trainer.optimiser import Group, Optimiser
+from swarmsweep.trainer.optimiser import SWARM_SIZE, Group, Optimiser
+from swarmsweep.trainer.parameters import Parameter, Settings
 from swarmsweep.trainer.topology import neighbours
+
+# fmt: off
+TOPOLOGY = Parameter("topology", str, "lbest", "who informs whom")
+WEIGHT_BOUND = Parameter("weight_bound", float, None, "no best has a weight beyond this; a particle that has "
+                         "loses its momentum", least=0, above_least=True, optional=True, per_run=True)
+# fmt: on
 
 
 class Pso(Optimiser):
     """Arrays are (runs, particles, dimensions). A flat index counts particles through all runs."""
 
-    state: ClassVar[tuple[str, ...]] = ("positions", "velocities", "bests", "best_errors", "started")
+    state: ClassVar[tuple[str, ...]] = ("positions", "velocities", "bests", "best_errors", "asked", "v_max")
+    parameters: ClassVar[tuple[Parameter, ...]] = (
+        *(
+            TOPOLOGY,
+            SWARM_SIZE,
+            controls.CONSTRICTION,
+            controls.INERTIA,
+            controls.C1,
+            controls.C2,
+            controls.V_MAX,
+        ),
+        *(controls.INERTIA_END, controls.C1_END, controls.C2_END, controls.V_MAX_DECAY, WEIGHT_BOUND),
+    )
+    positions: Array
 
     def __init__(self, group: Group, start: Array) -> None:
         runs, particles, dimensions = start.shape
+        self._bound = group.each("weight_bound")[:, None, None]
+        self._bounded = bool(np.isfinite(self._bound).any())
         self.positions, self.velocities, self.bests, self._pull = (
             aligned(start.shape, start.dtype) for _ in range(4)
         )
-        self.positions[:] = self.bests[:] = start
+        self.positions[:] = self.bests[:] = start.clip(-self._bound, self._bound)
         self.best_errors = np.full((runs, particles), np.inf, start.dtype)
-        self.started = np.zeros(runs, bool)
+        self.asked = np.zeros(runs, np.int64)
 
-        self._inertia = group.each("inertia")[:, None, None]
-        self._accelerations = np.stack([group.each("c1"), group.each("c2")], axis=1)[:, :, None, None]
-        self._v_max = group.each("v_max")[:, None, None]
-        self._clamped = bool(np.isfinite(self._v_max).any())
+        self._controls = controls.Controls(group)
+        self.v_max = self._controls.v_max
         self._random = group.uniforms("velocity", (2, particles, dimensions))
 
-        table = neighbours(group.shared("topology"), particles, group.shared("neighbourhood_size"))
+        table = neighbours({"topology": "gbest", **group.runs[0].settings}, particles)
         self._first_particle = np.arange(runs) * particles
         self._neighbours = self._first_particle[:, None, None] + table
         self._first_neighbour = np.arange(runs * len(table)).reshape(runs, -1) * table.shape[1]
         self._guides = np.empty((runs, particles), np.intp)
-        self._flat_positions = self.positions.reshape(-1, dimensions)
-        self._flat_bests = self.bests.reshape(-1, dimensions)
+        self._flat_positions, self._flat_velocities, self._flat_bests = (
+            values.reshape(-1, dimensions) for values in (self.positions, self.velocities, self.bests)
+        )
+
+    @classmethod
+    def objection(cls, settings: Settings) -> str | None:
+        return controls.objection(settings)
 
     def ask(self) -> Array:
-        if self.started[0]:
+        if asked := int(self.asked[0]):
+            self._controls.advance(asked - 1)
             self._accelerate()
-            if self._clamped:
-                self.velocities.clip(-self._v_max, self._v_max, out=self.velocities)
+            if self._controls.clamps:
+                self.velocities.clip(-self.v_max, self.v_max, out=self.velocities)
             self.positions += self.velocities
-        else:
-            self.started[:] = True
+        self.asked += 1
         return self.positions
+
+    def _choose_guides(self) -> Array:
+        """Point `_guides` at each particle's neighbourhood best, and return c1 and c2."""
+        fittest = self.best_errors.take(self._neighbours).argmin(axis=2)
+        self._guides[:] = self._neighbours.take(self._first_neighbour + fittest)
+        return self._controls.accelerations
 
     def _accelerate(self) -> None:
         """v = w v + c1 r1 (personal best - x) + c2 r2 (neighbourhood best - x)"""
-        pull, factors = self._pull, self._random.draw(self._accelerations)
-        self.velocities *= self._inertia
+        pull, factors = self._pull, self._random.draw(self._choose_guides())
+        self.velocities *= self._controls.inertia
 
         np.subtract(self.bests, self.positions, out=pull)
         pull *= factors[:, 0]
         self.velocities += pull
 
-        fittest = self.best_errors.take(self._neighbours).argmin(axis=2)
-        self._guides[:] = self._neighbours.take(self._first_neighbour + fittest)
         self._flat_bests.take(self._guides, axis=0, out=pull, mode="clip")  # "raise" would copy twice
         pull -= self.positions
         pull *= factors[:, 1]
         self.velocities += pull
 
+    def infeasible(self) -> Array | None:
+        """Which particles lie beyond the weight bound, (R, particles); None if no run has one."""
+        if not self._bounded:
+            return None
+        beyond: Array = (np.abs(self.positions, out=self._pull) > self._bound).any(axis=2)
+        return beyond
+
     def tell(self, errors: Array) -> bool:
+        if (beyond := self.infeasible()) is not None:  # the repair of Venter and Sobieszczanski-Sobieski
+            errors = np.where(beyond, np.inf, errors)
+            self.velocities[beyond] = 0
         improved = (errors < self.best_errors).ravel().nonzero()[0]
         self._flat_bests[improved] = self._flat_positions.take(improved, axis=0)
         np.fmin(self.best_errors, errors, out=self.best_errors)

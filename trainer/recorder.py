@@ -1,17 +1,22 @@
-"""The measures of every iteration: training error, generalisation error and diversity."""
+"""The measures of every iteration."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
 from swarmsweep.trainer.arrays import Array, aligned
+from swarmsweep.trainer.catalogue import chosen_parts, traced_by
 from swarmsweep.trainer.data import Split
+from swarmsweep.trainer.inner_kernel import InnerKernel
 from swarmsweep.trainer.kernel import Kernel
+from swarmsweep.trainer.monitors import Snapshot
 from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Optimiser
+from swarmsweep.trainer.parameters import Settings, own_values
 
-WINDOW = 25  # iterations whose best networks meet the generalisation patterns in one pass
+WINDOW = 25  # iterations whose best networks are measured in one pass
 
 
 def exact_diversity(positions: Array) -> float:
@@ -25,25 +30,80 @@ def exact_diversity(positions: Array) -> float:
 
 
 class Recorder:
-    """Traces are (runs, iterations), in scaled units until `traces` hands them out."""
+    """`traces` holds (R, iterations) in float32 by name, with errors in the targets' own units."""
 
-    state = ("e_t", "e_g", "diversity", "recent_bests")
+    def __init__(
+        self, network: Network, splits: Sequence[Split], settings: Settings, optimiser: Optimiser
+    ) -> None:
+        runs, dtype, self._members = len(splits), settings["precision"], settings["ensemble_size"]
+        self._network, self._splits = network, splits
+        self._monitors = {
+            name: partial(monitor, **own_values(monitor, settings))
+            for name, monitor in chosen_parts("measures", settings.get("measures")).items()
+        }
+        self.recent = aligned((runs, WINDOW, self._members, network.dimensions), dtype)
+        self.objective = np.zeros((runs, WINDOW))
+        self.previous = np.full(runs, np.nan)  # the objective before this window
 
-    def __init__(self, network: Network, splits: Sequence[Split], start: Array, iterations: int) -> None:
-        runs, particles, dimensions = start.shape
-        self.e_t, self.e_g, self.diversity = (np.zeros((runs, iterations), start.dtype) for _ in range(3))
-        self.recent_bests = aligned((runs, WINDOW, dimensions), start.dtype)
-        self._units = [split.error_unit for split in splits]
-        self._kernel = Kernel(network, [split.generalisation for split in splits], WINDOW, start.dtype)
-        self._shares = np.full((1, particles), 1 / particles, start.dtype)
-        self._offsets = aligned(start.shape, start.dtype)
+        units = np.array([split.error_units for split in splits])
+        self._unit = units[:, :1]
+        one_scale = network.outputs == 1 or splits[0].codes is not None
+        self._weights = None if one_scale else (units / self._unit)[:, None]
+        # For one network with no penalty, the objective that the optimiser knows already is e_t.
+        self._plain = one_scale and self._members == 1 and not settings["weight_decay"]
+        parts = {"e_g": [split.generalisation for split in splits]}
+        if len(splits[0].validation.rows):
+            parts["e_v"] = [split.validation for split in splits]
+        if not self._plain:
+            parts["e_t"] = [split.train for split in splits]
+        self._kernels = {
+            name: Kernel(network, part, WINDOW * self._members, dtype) for name, part in parts.items()
+        }
+
+        names = ["e_t", *parts, *traced_by(settings)]
+        if optimiser.positions is not None:
+            names.append("diversity")
+            particles = optimiser.positions.shape[1]
+            self._shares = np.full((1, particles), 1 / particles, dtype)
+            self._offsets = aligned(optimiser.positions.shape, dtype)
+        self.traces = {name: np.zeros((runs, settings["iterations"]), np.float32) for name in names}
+
+    def arrays(self) -> Iterator[tuple[str, Array]]:
+        yield from {"recent": self.recent, "objective": self.objective, "previous": self.previous}.items()
+        yield from ((f"trace.{name}", values) for name, values in self.traces.items())
 
     def record(self, index: int, optimiser: Optimiser) -> None:
-        slot = index % WINDOW
-        self.recent_bests[:, slot], self.e_t[:, index] = optimiser.best()
-        self.diversity[:, index] = self._diversity(optimiser.positions)
-        if slot == WINDOW - 1 or index == self.e_t.shape[1] - 1:
-            self.e_g[:, index - slot : index + 1] = self._kernel.errors(self.recent_bests)[:, : slot + 1]
+        """Note an iteration. Its errors follow when its window closes."""
+        runs, slot = len(self.recent), index % WINDOW
+        weights, errors = optimiser.best()
+        self.recent[:, slot] = weights.reshape(runs, self._members, -1)
+        self.objective[:, slot] = (
+            errors.reshape(runs) if self._members == 1 else errors.reshape(runs, -1).sum(axis=1)
+        )
+        if optimiser.positions is not None:
+            self._note("diversity", index, self._diversity(optimiser.positions))
+        for name in optimiser.observes:
+            self._note(name, index, getattr(optimiser, name))
+        if self._monitors:
+            best = self.recent[:, slot]
+            swarm = (
+                None if optimiser.positions is None else optimiser.positions.reshape(runs, -1, best.shape[2])
+            )
+            snapshot = Snapshot(
+                index + 1, self._network, best, swarm, lambda: self._inner.hidden_outputs(best)
+            )
+            for name, monitor in self._monitors.items():
+                self.traces[name][:, index] = monitor(snapshot)
+
+    def _note(self, name: str, index: int, values: Array) -> None:
+        """An ensemble of independent searches gives a value for each, and the run takes their mean."""
+        runs = len(self.recent)
+        self.traces[name][:, index] = values if len(values) == runs else values.reshape(runs, -1).mean(axis=1)
+
+    @cached_property
+    def _inner(self) -> InnerKernel:
+        patterns = [split.train for split in self._splits]
+        return InnerKernel(self._network, patterns, self._members, self.recent.dtype, fold=False)
 
     def _diversity(self, positions: Array) -> Array:
         np.subtract(positions, self._shares @ positions, out=self._offsets)
@@ -54,12 +114,32 @@ class Recorder:
                 diversity[run] = exact_diversity(positions[run])
         return diversity
 
-    def traces(self, run: int) -> dict[str, Array]:
-        """One run's traces as float32, errors in the target's own units, infinity in place of NaN."""
-        e_t = self.e_t[run].astype(np.float64)
-        # One network's e_g can round differently in another slot of the window: keep its first value.
-        changes = np.flatnonzero(np.append(True, e_t[1:] != e_t[:-1]))
-        e_g = self.e_g[run, changes].astype(np.float64).repeat(np.diff(changes, append=len(e_t)))
-        unit = self._units[run]
-        named = {"e_t": e_t * unit, "e_g": e_g * unit, "diversity": self.diversity[run]}
-        return {name: np.where(np.isnan(v), np.inf, v).astype(np.float32) for name, v in named.items()}
+    def close_window(self, end: int) -> slice:
+        """Measure the errors of the iterations since the last window, and return which those are."""
+        count = (end - 1) % WINDOW + 1
+        window, objective = slice(end - count, end), self.objective[:, :count]
+        candidates = self.recent.reshape(len(self.recent), -1, self.recent.shape[3])
+        # One network can round differently in another slot, so an unchanged best keeps its first values.
+        changed = objective != np.column_stack([self.previous, objective[:, :-1]])
+        source = np.maximum.accumulate(changed * np.arange(1, count + 1), axis=1)
+        self.previous[:] = objective[:, -1]
+        if self._plain:
+            self.traces["e_t"][:, window] = objective * self._unit
+        for name, kernel in self._kernels.items():
+            values = np.zeros((len(objective), count + 1), np.float32)
+            values[:, 0] = self.traces[name][:, window.start - 1]
+            if changed.any():
+                values[:, 1:] = (
+                    kernel.errors(candidates, self._members, self._weights)[:, :count] * self._unit
+                )
+            self.traces[name][:, window] = np.take_along_axis(values, source, axis=1)
+        return window
+
+    def traces_of(self, run: int, iterations: int) -> dict[str, Array]:
+        """Infinity stands for NaN. A trace that is all NaN did not apply, and is left out."""
+        own = {name: values[run, :iterations] for name, values in self.traces.items()}
+        return {
+            name: np.where(np.isnan(values), np.inf, values)
+            for name, values in own.items()
+            if name not in self._monitors or not np.isnan(values).all()
+        }

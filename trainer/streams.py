@@ -54,11 +54,23 @@ class Uniforms:
                 source.random(dtype=row.dtype, out=row)
         self._used = 0
 
-    def save(self, run: int) -> dict[str, Array]:
-        state = json.dumps(self._generators[run].bit_generator.state, default=np.ndarray.tolist)
-        return {"generator": np.array(state), "unused": self._block[run, self._used :]}
+    def last(self, *index: Array | slice) -> Array:
+        """Part of the latest draw, in [0, 1)."""
+        values: Array = self._block[:, self._used - 1][index].astype(self._out.dtype) * self._unit
+        return values
 
-    def restore(self, run: int, saved: Mapping[str, Array]) -> None:
-        self._generators[run].bit_generator.state = json.loads(saved["generator"].item())
-        self._used = self._block.shape[1] - len(saved["unused"])
-        self._block[run, self._used :] = saved["unused"]
+    def save(self, rows: slice) -> dict[str, Array]:
+        states = [source.bit_generator.state for source in self._generators[rows]]
+        text = json.dumps(states, default=np.ndarray.tolist).encode()
+        return {"generators": np.frombuffer(text, np.uint8), "unused": self._block[rows, self._used :].copy()}
+
+    def restore(self, rows: slice, saved: Mapping[str, Array]) -> None:
+        for source, state in zip(
+            self._generators[rows], json.loads(saved["generators"].tobytes()), strict=True
+        ):
+            source.bit_generator.state = state
+        self._used = self._block.shape[1] - saved["unused"].shape[1]
+        self._block[rows, self._used :] = saved["unused"]
+
+    def __len__(self) -> int:
+        return len(self._generators)

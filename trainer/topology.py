@@ -1,25 +1,30 @@
 """Who informs whom. Neighbourhoods go by particle index, never by distance."""
 
 import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.parameters import Parameter, Settings, own_values, takes
 
 
-def neighbours(topology: str, particles: int, size: int | None) -> Array:
-    """Row i lists particle i's neighbourhood in rising order. One row stands for all if they are alike."""
-    index = np.arange(particles)
-    if topology == "von_neumann":
-        return np.sort(_wrapped_grid(index), axis=1)
-    if size is None or size >= particles:
-        return index[None]
-    return np.sort((index[:, None] + np.arange(size) - size // 2) % particles, axis=1)
+@takes(Parameter("neighbourhood_size", int, 5, "particles in an lbest neighbourhood", least=1, most=100_000))
+def lbest(particles: int, neighbourhood_size: int) -> Array:
+    if neighbourhood_size >= particles:
+        return gbest(particles)
+    return (
+        np.arange(particles)[:, None] + np.arange(neighbourhood_size) - neighbourhood_size // 2
+    ) % particles
 
 
-def _wrapped_grid(index: Array) -> Array:
+def gbest(particles: int) -> Array:
+    return np.arange(particles)[None]
+
+
+def von_neumann(particles: int) -> Array:
     """Self, left, right, up and down. Each row and column wraps at its own length: the last may be short."""
-    particles = len(index)
+    index = np.arange(particles)
     columns = round(math.sqrt(particles))
     row, column = np.divmod(index, columns)
     row_length = np.minimum(columns, particles - row * columns)
@@ -27,3 +32,22 @@ def _wrapped_grid(index: Array) -> Array:
     across = [row * columns + (column + step) % row_length for step in (-1, 1)]
     along = [(row + step) % column_length * columns + column for step in (-1, 1)]
     return np.stack([index, *across, *along], axis=1)
+
+
+TOPOLOGIES: dict[str, Callable[..., Iterable[Iterable[int]]]] = {
+    "lbest": lbest,
+    "gbest": gbest,
+    "von_neumann": von_neumann,
+}
+
+
+def neighbours(settings: Settings, particles: int) -> Array:
+    """Row i lists particle i's neighbourhood in rising order. One row stands for all if they are alike."""
+    topology = TOPOLOGIES[settings["topology"]]
+    rows = [sorted(row) for row in topology(particles, **own_values(topology, settings))]
+    if len(rows) not in (1, particles) or not all(row and 0 <= row[0] <= row[-1] < particles for row in rows):
+        raise ValueError(
+            f"the topology must give each of {particles} particles some indices below {particles}"
+        )
+    widest = max(map(len, rows))
+    return np.array([row + row[-1:] * (widest - len(row)) for row in rows], np.intp)

@@ -21,7 +21,7 @@ from swarmsweep.worker.patience import write_patiently
 
 T = TypeVar("T")
 
-WORTH_SAVING_SECONDS = 1.0  # per run; shorter work is quicker to redo in a group than to resume alone
+WORTH_SAVING_SECONDS = 1.0  # shorter work is quicker to redo than to save
 
 
 @dataclass
@@ -80,47 +80,57 @@ class BatchRunner:
         return Taken(held, setups, results.load_checkpoints(session, again) if again else {}, refusal)
 
     def _groups(self, taken: Taken) -> Iterator[list[Claim]]:
-        """A resumed run goes alone, since it stands at an iteration of its own."""
-        yield from ([claim] for claim in taken.claims if claim.run_id in taken.checkpoints)
-        for key, data in self._datasets.items():
-            fresh = [
-                claim
-                for claim in taken.claims
-                if claim.run_id not in taken.checkpoints and taken.setups[claim.setup_id].dataset_id == key
-            ]
-            yield from ([fresh[index] for index in indices] for indices in groups(data, _runs(fresh, taken)))
+        """Resumed runs go together only if they stand at one iteration."""
+        alike: dict[tuple[str, int], list[Claim]] = {}
+        for claim in taken.claims:
+            saved = taken.checkpoints.get(claim.run_id)
+            alike.setdefault(
+                (taken.setups[claim.setup_id].dataset_id, saved.iteration if saved else 0), []
+            ).append(claim)
+        for (dataset_id, _), held in alike.items():
+            for indices in groups(self._datasets[dataset_id], _runs(held, taken)):
+                yield [held[index] for index in indices]
 
     def _train(self, group: list[Claim], taken: Taken, lost: threading.Event) -> dict[Claim, Finished]:
-        began, earlier = time.monotonic(), 0.0
+        """The group's runs that finish before a stop, with checkpoints for the others."""
+        began, earlier = time.monotonic(), [0.0] * len(group)
         training = Training(self._datasets[taken.setups[group[0].setup_id].dataset_id], _runs(group, taken))
-        if saved := taken.checkpoints.get(group[0].run_id):
-            training.restore(0, saved.arrays)
-            earlier = saved.seconds
+        for index, claim in enumerate(group):
+            if saved := taken.checkpoints.get(claim.run_id):
+                training.restore(index, saved.arrays)
+                earlier[index] = saved.seconds
+        resumed_at = training.iteration
 
-        def seconds_each() -> float:
-            return earlier + (time.monotonic() - began) / len(group)
+        def seconds() -> list[float]:
+            """The group's time, shared out by the iterations that each run has had here."""
+            ends = [
+                len(o.traces["e_t"]) if (o := training.outcomes.get(i)) else training.iteration
+                for i in range(len(group))
+            ]
+            shares = [max(1, end - resumed_at) for end in ends]
+            each = (time.monotonic() - began) / sum(shares)
+            return [before + share * each for before, share in zip(earlier, shares, strict=True)]
+
+        def save(session: Session) -> None:
+            spent = seconds()
+            saved = {
+                group[i]: Checkpoint(training.iteration, spent[i], training.save(i))
+                for i in training.unfinished
+            }
+            results.save_checkpoints(session, saved)
 
         def pause() -> bool:
             return self.stop.is_set() or lost.is_set() or time.monotonic() > due
 
-        def save(session: Session) -> None:
-            checkpoints = {
-                claim: Checkpoint(training.iteration, seconds_each(), training.save(index))
-                for index, claim in enumerate(group)
-            }
-            results.save_checkpoints(session, checkpoints)
-
         due = began + self.timing.checkpoint
-        while not training.advance(pause):
-            if lost.is_set() or (self.stop.is_set() and seconds_each() < WORTH_SAVING_SECONDS):
-                return {}
-            self._write(save)
+        while not training.advance(pause) and not lost.is_set():
+            if not self.stop.is_set() or sum(seconds()) >= WORTH_SAVING_SECONDS:
+                self._write(save)
             if self.stop.is_set():
-                return {}
+                break
             due = time.monotonic() + self.timing.checkpoint
-        outcomes = training.outcomes()
-        seconds = seconds_each()
-        return {claim: Finished(outcome, seconds) for claim, outcome in zip(group, outcomes, strict=True)}
+        spent = seconds()
+        return {group[index]: Finished(outcome, spent[index]) for index, outcome in training.outcomes.items()}
 
 
 def _runs(held: Sequence[Claim], taken: Taken) -> list[Run]:

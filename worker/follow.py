@@ -13,6 +13,7 @@ from swarmsweep.scheduler.timing import Timing
 from swarmsweep.study.errors import SwarmsweepError, UnavailableError
 from swarmsweep.worker.crew import Crew
 from swarmsweep.worker.local import LocalPool
+from swarmsweep.worker.machine import usable_cores
 from swarmsweep.worker.patience import Outage
 
 if TYPE_CHECKING:
@@ -30,12 +31,13 @@ class Sight(NamedTuple):
 def follow(
     database: Database,
     study_id: int,
-    local_slots: int,
+    local_slots: int | None,
     queue: "Queue | None" = None,
     show: Callable[[Sight], None] = lambda _: None,
 ) -> Progress:
     """Return once no run of the study is pending or running. On any exception, work is handed back first."""
     timing, outage, wake = Timing.from_environment(), Outage(), threading.Event()
+    local_slots = local_slots or (0 if queue else usable_cores())
     sight = _look(database, study_id)
     show(sight)
     if not sight.progress.open:

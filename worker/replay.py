@@ -11,7 +11,6 @@ from swarmsweep.db.claims import Setup
 from swarmsweep.db.connection import Database
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.training import train
 from swarmsweep.trainer.versions import KERNEL_VERSION
 from swarmsweep.worker.ability import obstacle
@@ -21,23 +20,6 @@ from swarmsweep.worker.machine import cpu_name
 class Replay(NamedTuple):
     differences: list[str]
     reasons: list[str]  # what differs between then and now that may move the last bits
-
-
-def differences(stored: Outcome, again: Outcome) -> list[str]:
-    found = [
-        f"{name}: stored {value!r}, now {again.measures.get(name)!r}"
-        for name, value in stored.measures.items()
-        if value != again.measures.get(name)
-    ]
-    for name, trace in stored.traces.items():
-        other = again.traces.get(name, trace[:0])
-        shared = min(len(trace), len(other))
-        unequal = np.flatnonzero(trace[:shared] != other[:shared])
-        if len(unequal) or len(trace) != len(other):
-            found.append(f"the {name} trace, from iteration {(unequal[0] if len(unequal) else shared) + 1}")
-    if stored.weights.tobytes() != again.weights.tobytes():
-        found.append("the best network's weights")
-    return found
 
 
 def replay(database: Database, run_id: str) -> Replay:
@@ -59,4 +41,4 @@ def replay(database: Database, run_id: str) -> Replay:
         for what, (then, now) in circumstances.items()
         if then != now
     ]
-    return Replay(differences(stored, again), reasons)
+    return Replay(stored.differences(again), reasons)

@@ -102,6 +102,8 @@ def _tick_text(value: float, _position: int) -> str:
 
 def log_scale(axes: Axes, which: str) -> None:
     """Call it after drawing: the ticks suit the range of the data."""
+    if not 0 < getattr(axes.dataLim, f"minpos{which}") < math.inf:  # nothing to show on such a scale
+        return
     getattr(axes, f"set_{which}scale")("log")
     axis, (low, high) = getattr(axes, f"{which}axis"), getattr(axes, f"get_{which}lim")()
     decades = math.log10(high / low)

@@ -46,6 +46,7 @@ def _over_training(
     y_label: str,
     draw: Callable[[Axes, Array, Reader, str], None],
     more_entries: list[tuple[str, dict[str, Any]]],
+    log: bool = True,
 ) -> Figure:
     datasets, (chosen, _) = results.datasets[:MOST_PANELS], featured(results)
     figure, all_axes = panels(datasets, "evaluations", y_label)
@@ -61,7 +62,8 @@ def _over_training(
 
                 draw(axes, x, read, colour)
         log_scale(axes, "x")
-        log_scale(axes, "y")
+        if log:
+            log_scale(axes, "y")
     legend(
         figure,
         [
@@ -91,17 +93,26 @@ def errors(results: StoredResults) -> Chart:
     )
 
 
-def diversity(results: StoredResults) -> Chart:
+def per_seed(results: StoredResults, name: str) -> Chart:
+    """Diversity on a log scale, or another traced measure on a linear one."""
+    log = name == "diversity"
+
     def draw(axes: Axes, x: Array, read: Reader, colour: str) -> None:
-        values = read("diversity")
-        drawable = np.where(np.isfinite(values) & (values > 0), values, np.nan)[:MOST_SEED_LINES]
-        lines = [np.column_stack([x, row]) for row in drawable]
-        axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.3, alpha=0.25))
-        axes.plot(x, traces.quartiles(values)[1], color=colour, linewidth=1.5, zorder=3)
+        values = read(name)
+        drawable = np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)[
+            :MOST_SEED_LINES
+        ]
+        if not np.isnan(drawable).all():
+            lines = [np.column_stack([x, row]) for row in drawable]
+            axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.3, alpha=0.25))
+            axes.plot(x, traces.quartiles(values)[1], color=colour, linewidth=1.5, zorder=3)
 
     caption = (
         f"A thin line for each seed (at most {MOST_SEED_LINES}), and their median.{featured(results)[1]}"
     )
     return Chart(
-        "diversity", "Swarm diversity", caption, lambda: _over_training(results, "diversity", draw, [])
+        name,
+        f"{name.capitalize()} over training",
+        caption,
+        lambda: _over_training(results, name, draw, [], log),
     )

@@ -10,7 +10,7 @@ from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.questions import read_question
 from swarmsweep.study.values import known_name
 
-KINDS = ("parallel", "errors", "diversity", "response", "stability", "ranks")
+KINDS = ("parallel", "errors", "diversity", "trace", "response", "stability", "ranks")
 
 
 def chart_of(
@@ -27,11 +27,16 @@ def chart_of(
         raise SwarmsweepError(f"The share to highlight must be above 0 and at most 1, not {share:g}.")
     if kind == "parallel":
         return parallel.chart(parallel_records(results, measure, share, best), best)
-    if kind in ("errors", "diversity"):
-        return curves.errors(results) if kind == "errors" else curves.diversity(results)
+    if kind == "errors":
+        return curves.errors(results)
+    if kind in ("diversity", "trace"):
+        name = results.measure("diversity") if kind == "diversity" else measure
+        return curves.per_seed(results, known_name(name, ["e_t", "e_g", *results.traced], "trace", "plot"))
     if kind == "stability":
         return stability.chart(results, measure)
-    question = read_question({"by": by, "metric": measure}, results.factors, results.datasets, "plot")
+    question = read_question(
+        {"by": by, "metric": measure}, results.factors, results.datasets, results.measures, "plot"
+    )
     if kind == "response":
         return response.chart(results, measure, question.by)
     if found := ranks.chart(compare(results, question)):

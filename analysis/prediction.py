@@ -1,0 +1,106 @@
+"""A stored network or ensemble, applied to raw rows."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmsweep.db import reading, results
+from swarmsweep.db.arrays import load_dataset
+from swarmsweep.db.connection import Database
+from swarmsweep.study import plugins
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.series import lags_of, windows
+from swarmsweep.study.tables import formats
+from swarmsweep.study.tables.columns import Columns, label_key
+from swarmsweep.study.tables.entry import blamed_on
+from swarmsweep.study.tables.sheet import Sheet, plain
+from swarmsweep.study.values import known_name
+from swarmsweep.trainer.activations import ACTIVATIONS
+from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.model import Model
+
+log = logging.getLogger(__name__)
+
+
+class Predictor:
+    """Answers are lists by target name, with an entry for each row; None where there can be no answer."""
+
+    def __init__(self, database: Database, run_id: str) -> None:
+        with database.read() as session:
+            run = reading.finished_run(session, run_id)
+            self._data = load_dataset(session, run.dataset_id)
+            outcome = results.load_outcome(session, run.run_id, run.settings["precision"])
+        plugins.load()
+        for name in ("activation", "output_activation"):
+            known_name(run.settings.get(name, "sigmoid"), ACTIVATIONS, "plug-in activation", f"Run {run_id}")
+        self._model = Model(run.settings, outcome.model, outcome.weights, len(self._data.classes))
+
+    def on_file(
+        self, path: Path, header: bool | None, decimal: str | None, sheet: str | None
+    ) -> dict[str, list[Any]]:
+        if decimal not in (None, ".", ","):
+            raise SwarmsweepError(f'The decimal mark must be "." or ",", not {decimal!r}.')
+        with blamed_on(path):
+            found = formats.read_file(
+                path, [*self._data.input_names, *self._data.target_names], header, sheet
+            )
+            return self.on_sheet(found, decimal)
+
+    def on_sheet(self, sheet: Sheet, decimal: str | None = None) -> dict[str, list[Any]]:
+        data, columns = self._data, Columns(sheet, decimal)
+        lead: list[Any] = []
+        if data.task == "series" and plain(data.input_names[0]) not in map(plain, sheet.names):
+            series = np.column_stack([columns.numbers(i, True) for i in _locate(sheet, data.target_names)])
+            if len(series) < (reach := max(lags := lags_of(data))):
+                raise SwarmsweepError(
+                    f"a prediction needs {reach} earlier values, and there are {len(series)}."
+                )
+            inputs, lead = windows(series, lags), [None] * reach
+        else:
+            where = _locate(sheet, data.input_names)
+            labels = data.categories or [()] * len(where)
+            inputs = np.column_stack(
+                [_values(sheet, columns, *each) for each in zip(where, labels, strict=True)]
+            )
+        for note in sheet.notes:
+            log.warning("%s", note)
+        answers = self._model.predict(inputs)
+        if data.classes:
+            return {
+                data.target_names[0]: [data.classes[code] if code >= 0 else None for code in answers.tolist()]
+            }
+        return {
+            name: lead + values for name, values in zip(data.target_names, answers.T.tolist(), strict=True)
+        }
+
+
+def _locate(sheet: Sheet, names: Sequence[str]) -> list[int]:
+    """By name. Without a header: the inputs alone in their order, or the training file's own layout."""
+    filled = sheet.filled()
+    trained_without_header = all(name.startswith("column ") for name in names)
+    if len(filled) == len(names) and (trained_without_header or not sheet.has_header):
+        return filled
+    if sheet.has_header and not trained_without_header:
+        return [sheet.find(name, "an input is missing") for name in names]
+    if trained_without_header:
+        where = [int(name.removeprefix("column ")) - 1 for name in names]
+        if max(where) < len(sheet.names):
+            return where
+    raise SwarmsweepError(f"give it a header, or exactly these {len(names)} columns: {', '.join(names)}.")
+
+
+def _values(sheet: Sheet, columns: Columns, index: int, known: Sequence[str]) -> Array:
+    if not known:
+        return np.asarray(columns.numbers(index, True))
+    labels, rows = columns.labels(index)
+    codes = {label_key(label): code for code, label in enumerate(known)}
+    if new := [label for label in labels if label_key(label) not in codes]:
+        sheet.notes.append(
+            f"Column {sheet.names[index]!r} has categories that training never saw: {', '.join(new[:10])}"
+        )
+    lookup = np.array([*(codes.get(label_key(label), -1) for label in labels), np.nan])
+    values: Array = lookup[np.nan_to_num(rows, nan=-1).astype(int)]
+    return values

@@ -1,0 +1,1 @@
+"""Users' own data files, read as people really save them."""

@@ -1,0 +1,131 @@
+"""What a column holds: numbers, however they are spelt, or labels."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.tables.sheet import GAPS, NUMBER_GAPS, Sheet
+from swarmsweep.trainer.arrays import Array
+
+LARGEST = 1e30  # what float32 can still square and sum, once scaled
+_UNIT = r"^[$€£¥]\s?|\s?[%$€£¥]$"
+_GROUP_MARK = r"(\d)['’ \x{00a0}\x{202f}](\d\d\d)"
+
+
+def _spelling(point: str, group: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d\d\d)+)"
+    return rf"^[-+]?({whole}([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?$"
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+
+
+def _mask(values: pa.Array) -> Array:
+    mask: Array = values.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def _without(cells: pa.Array, gaps: tuple[str, ...]) -> pa.Array:
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(gaps)), None, cells)
+
+
+class Columns:
+    def __init__(self, sheet: Sheet, decimal: str | None = None) -> None:
+        self._sheet, self._decimal = sheet, decimal
+
+    def _tidied(self, index: int) -> pa.Array:
+        """Without gaps, currency and per cent signs, and the marks between thousands that cannot mislead."""
+        cells = pc.replace_substring(_without(self._sheet.columns[index], NUMBER_GAPS), "−", "-")
+        cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+        cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, r"^-[$€£¥]", "-"), _UNIT, "")
+        return pc.replace_substring_regex(
+            pc.replace_substring_regex(cells, _GROUP_MARK, r"\1\2"), _GROUP_MARK, r"\1\2"
+        )
+
+    def _readable(self, cells: pa.Array) -> dict[str, Array]:
+        return {mark: _mask(pc.match_substring_regex(cells, pattern)) for mark, pattern in _SPELLINGS.items()}
+
+    @staticmethod
+    def _evidence(readable: dict[str, Array]) -> Counter[str]:
+        """How many cells can be read with only one of the two decimal marks."""
+        return +Counter(
+            {mark: int((readable[mark] & ~readable[other]).sum()) for mark, other in (".,", ",.")}
+        )
+
+    @cached_property
+    def _files_mark(self) -> str | None:
+        texts = [index for index, column in enumerate(self._sheet.columns) if pa.types.is_string(column.type)]
+        marks = sum(
+            (self._evidence(self._readable(self._tidied(index)[:1000])) for index in texts), Counter()
+        )
+        return next(iter(marks)) if len(marks) == 1 else None
+
+    def numbers(self, index: int, required: bool = False) -> Array | None:
+        """With NaN for gaps. None if most of its cells are words; a few among numbers are a fault."""
+        column = self._sheet.columns[index]
+        if pa.types.is_string(column.type):
+            try:
+                values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+                thousands = pc.all(pc.match_substring_regex(column, r"^-?([1-9]\d?\d?\.\d\d\d|\d+)$")).as_py()
+                if thousands and (values % 1 > 0).any() and (self._decimal or self._files_mark) == ",":
+                    values = self._spelt(index, required)
+            except pa.ArrowInvalid:
+                values = self._spelt(index, required)
+        else:
+            values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if values is not None and len(rows := np.flatnonzero(abs(values) > LARGEST)):
+            raise SwarmsweepError(
+                f"{self._sheet.place(rows[0], index)}: {column[rows[0]]} is beyond ±{LARGEST:g}."
+            )
+        return None if values is None else np.asarray(values, float) + 0.0
+
+    def _spelt(self, index: int, required: bool) -> Array | None:
+        cells = self._tidied(index)
+        present, readable = _mask(cells.is_valid()), self._readable(cells)
+        if not required and (readable["."] | readable[","]).sum() < present.sum() / 2:
+            return None
+        evidence = self._evidence(readable)
+        mark = self._decimal or (evidence.most_common(1)[0][0] if evidence else self._files_mark)
+        if not mark and (rows := np.flatnonzero(_mask(pc.match_substring(cells, ",")) & readable[","])).size:
+            raise SwarmsweepError(
+                f"{self._sheet.place(rows[0], index)}: {cells[rows[0]]} could have a decimal comma or a mark "
+                'between thousands. Say which: decimal = "," or ".".'
+            )
+        mark = mark or "."
+        if len(rows := np.flatnonzero(present & ~readable[mark])):
+            cell = self._sheet.columns[index][rows[0]].as_py()
+            hint = "" if required else " Mend it, or list the column under categorical or ignore."
+            raise SwarmsweepError(
+                f"{self._sheet.place(rows[0], index)}: {cell[:60]!r} is not a number like the others.{hint}"
+            )
+        digits = pc.replace_substring(pc.replace_substring(cells, "," if mark == "." else ".", ""), mark, ".")
+        values: Array = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return values
+
+    def labels(self, index: int) -> tuple[list[str], Array]:
+        """The labels in order, and each row's index among them or NaN. Spellings of one label count as one."""
+        cells = _without(self._sheet.columns[index].cast(pa.string()), GAPS)
+        counts = Counter(
+            {pair["values"]: pair["counts"] for pair in pc.value_counts(cells.drop_null()).to_pylist()}
+        )
+        spellings: dict[tuple[float, str], str] = {}
+        for text, _ in counts.most_common():
+            spellings.setdefault(label_key(text), text)
+        keys = {key: code for code, key in enumerate(sorted(spellings))}
+        codes = pa.array([keys[label_key(text)] for text in counts], pa.float64())
+        rows = codes.take(pc.index_in(cells, pa.array(list(counts), pa.string())))
+        return [spellings[key] if key[1] else f"{key[0]:.15g}" for key in keys], rows.to_numpy(
+            zero_copy_only=False
+        )
+
+
+def label_key(label: str) -> tuple[float, str]:
+    """Numbers sort by size, and words by the alphabet. Only in a single letter does the case tell."""
+    if re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]\d*)?", label):
+        return float(label.replace(",", ".")), ""
+    return np.inf, label if len(label) == 1 else " ".join(label.casefold().split())

@@ -1,0 +1,174 @@
+"""Finding the table among a file's rows: past titles to the header, and short of any footer."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.tables.sheet import NUMBER_GAPS, Sheet, check_size, looks_numeric, plain, unnamed
+
+SAMPLE_ROWS = 200
+CHUNK_CELLS = 200_000
+MOST_QUOTED = 40
+
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|count)\W*", re.IGNORECASE
+)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def filled(self) -> list[str]:
+        return [cell.strip() for cell in self.cells if cell.strip()]
+
+    def quoted(self) -> str:
+        text = " ".join(self.filled())
+        return repr(text if len(text) <= MOST_QUOTED else text[:MOST_QUOTED] + "...")
+
+
+class Profile:
+    """What a row of data looks like, going by the first rows."""
+
+    def __init__(self, sample: list[Row]) -> None:
+        self.width = max(Counter(len(row.cells) for row in sample).items(), key=lambda item: item[::-1])[0]
+        check_size(1, self.width)
+        body = [row.cells for row in sample if len(row.cells) == self.width]
+        self.values = [
+            Counter(plain(cell) for cell in column if cell.strip()) for column in zip(*body, strict=True)
+        ]
+        self.used = [index for index, values in enumerate(self.values) if values]
+        self.numeric = [
+            index
+            for index in self.used
+            if sum(looks_numeric(cells[index]) for cells in body)
+            >= sum(bool(cells[index].strip()) for cells in body) / 2
+        ]
+
+    def fits(self, row: Row) -> bool:
+        return len(row.cells) > self.used[-1] and not "".join(row.cells[self.width :]).strip()
+
+    def recurs(self, row: Row) -> bool:
+        """Whether any of its words stands in the same column of several other rows, as a category does."""
+        words = [index for index in self.used if index not in self.numeric and index < len(row.cells)]
+        return any(self.values[index][plain(row.cells[index])] > 2 for index in words)
+
+    def is_data(self, row: Row) -> bool:
+        if row.filled()[0].startswith("#") and not self.recurs(row):
+            return False
+        cells = [
+            row.cells[i].strip().lower() for i in self.numeric if i < len(row.cells) and row.cells[i].strip()
+        ]
+        numbers = sum(looks_numeric(cell) or cell in NUMBER_GAPS for cell in cells)
+        return numbers > len(cells) / 2 or self.recurs(row)
+
+    def is_remark(self, row: Row) -> bool:
+        """A comment, a source or a row of totals."""
+        filled = row.filled()
+        if looks_numeric(filled[0]) or filled[0].lower() in NUMBER_GAPS or self.recurs(row):
+            return False
+        sparse = len(self.used) > 1 and len(filled) <= len(self.used) / 2
+        return sparse or not self.fits(row) or filled[0].startswith("#") or bool(_TOTAL.fullmatch(filled[0]))
+
+
+def _find_header(
+    sample: list[Row], profile: Profile, wanted: Collection[str], header: bool | None
+) -> tuple[int | None, int]:
+    """The header's index, if there is one, and that of the first row of data."""
+    start = next(
+        (i for i, row in enumerate(sample) if profile.is_data(row) and not profile.is_remark(row)), None
+    )
+    if start is None:  # words throughout, and none that repeats
+        start = next((i + 1 for i, row in enumerate(sample) if not profile.is_remark(row)), len(sample))
+    full = [
+        i
+        for i, row in enumerate(sample[: start + 1])
+        if len(row.filled()) >= max(len(profile.used) - 1, len(profile.used) / 2 + 0.1)
+    ]
+    if header is False:
+        return None, next((i for i in full if not profile.is_remark(sample[i])), start)
+    names = {plain(name) for name in wanted if not looks_numeric(name)}
+    for index in full:
+        if names & set(map(plain, sample[index].cells)) and not (
+            index == start and profile.recurs(sample[index])
+        ):
+            return index, max(start, index + 1)
+    if above := [
+        i
+        for i in full
+        if i < start and (profile.fits(sample[i]) or len(sample[i].cells) == profile.width - 1 > 2)
+    ]:
+        return max(
+            above, key=lambda i: (len(sample[i].filled()), not sample[i].cells[0].startswith("#"), -i)
+        ), start
+    if header:
+        return start, start + 1
+    first = sample[start].filled() if start < len(sample) else []
+    if len(first) > 2 and first in ([str(n + base) for n in range(len(first))] for base in (0, 1)):
+        raise SwarmsweepError(
+            f"line {sample[start].line} could be a header or data. Say which: header = true or false."
+        )
+    return None, start
+
+
+def _data_rows(
+    rows: Iterable[Row], profile: Profile, header: Row | None, skipped: list[Row], word: str
+) -> Iterator[Row]:
+    """A remark among the data is a fault, unless it is a comment: only those at the end are a footer."""
+    held: list[Row] = []
+    first, half, empty = profile.used[0], len(profile.used) / 2, profile.width - len(profile.used)
+    for row in rows:
+        cells = row.cells
+        usual = len(cells) == profile.width and cells.count("") - empty < half and cells[first][:1].isdigit()
+        if not usual and header and list(map(plain, row.filled())) == list(map(plain, header.filled())):
+            skipped.append(row)
+        elif not usual and profile.is_remark(row):
+            (skipped if row.filled()[0].startswith("#") and not profile.is_data(row) else held).append(row)
+        else:
+            for each in (*held, row):
+                if not profile.fits(each):
+                    raise SwarmsweepError(
+                        f"{word} {each.line} has {len(each.cells)} cells where the table has {profile.width}: {each.quoted()}."
+                    )
+                yield each
+            held.clear()
+    skipped += held
+
+
+def read_rows(rows: Iterable[Row], wanted: Collection[str], header: bool | None, word: str = "line") -> Sheet:
+    """`wanted` holds names that the header is known to have."""
+    remaining = (row for row in rows if any(map(str.strip, row.cells)))
+    if not (sample := list(itertools.islice(remaining, SAMPLE_ROWS))):
+        raise SwarmsweepError("it is empty.")
+    profile = Profile(sample)
+    at, start = _find_header(sample, profile, wanted, header)
+    top = None if at is None else sample[at]
+    skipped = [row for row in sample[:start] if row is not top]
+
+    names = [cell.strip() for cell in top.cells] if top else []
+    if top and len(names) == profile.used[-1]:  # R leaves out the name of its column of row names
+        names.insert(0, "")
+    if len(names) > profile.width and any(names[profile.width :]):
+        raise SwarmsweepError(f"the header has {len(names)} names, but the rows have {profile.width} cells.")
+    names = [(names[i].lstrip("# ") if i < len(names) else "") or unnamed(i) for i in range(profile.width)]
+
+    lines: list[int] = []
+    parts: list[list[pa.Array]] = [[] for _ in names]
+    data = _data_rows(itertools.chain(sample[start:], remaining), profile, top, skipped, word)
+    while chunk := list(itertools.islice(data, CHUNK_CELLS // profile.width + 1)):
+        lines += [row.line for row in chunk]
+        check_size(len(lines), len(profile.used))
+        padded = itertools.zip_longest(names, *(row.cells for row in chunk), fillvalue="")
+        for part, (_, *cells) in zip(parts, padded, strict=False):
+            text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+            part.append(pc.if_else(pc.equal(text, ""), None, text))
+    if not lines:
+        raise SwarmsweepError("it has no rows of data.")
+    notes = [f"{word.capitalize()} {row.line} is not data and is skipped: {row.quoted()}" for row in skipped]
+    return Sheet(names, [pa.chunked_array(part) for part in parts], lines, top is not None, word, notes)

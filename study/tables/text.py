@@ -1,0 +1,78 @@
+"""Rows from delimited or space-aligned text."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.tables.layout import SAMPLE_ROWS, Row
+from swarmsweep.study.tables.sheet import check_size, looks_numeric
+
+SEPARATORS = ("\t", ";", "|", ",", " ")
+NO_SEPARATOR = "\x1f"
+STEADY_SHARE = 0.8  # of the steadiest separator's share of rows with the usual count of cells
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+def decoded(path: Path) -> str:
+    if (match := from_bytes(path.read_bytes()).best()) is None:
+        raise SwarmsweepError(
+            "it is not text. Give a CSV, TSV, ARFF, xlsx or Parquet file, with that ending."
+        )
+    return str(match)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in _LINE.finditer(text))
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    try:
+        for cells in reader:
+            yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise SwarmsweepError(
+            f"line {line} cannot be read ({error}). Is a quotation mark left open?"
+        ) from None
+
+
+def _separator(sample: list[str]) -> tuple[str, int]:
+    """Of the separators that give a steady count of cells, the one that leaves most of them numbers."""
+    if len(sample) > 1 and not re.search(r"[\t;|,]", sample[0]) and all(map(looks_numeric, sample[1:])):
+        return NO_SEPARATOR, 1  # one column under its name, perhaps with decimal commas
+    trials = {}
+    for separator in SEPARATORS:
+        rows = [cells for line in sample for _, cells in _rows([line], separator)]
+        width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])
+        cells = [cell for row in rows if len(row) == width for cell in row if cell.strip()]
+        if width > 1 and cells:
+            trials[separator] = (round(sum(map(looks_numeric, cells)) / len(cells), 2), count, width)
+    most = max((count for _, count, _ in trials.values()), default=0)
+    steady = [separator for separator, (_, count, _) in trials.items() if count >= STEADY_SHARE * most]
+    if not steady:
+        return NO_SEPARATOR, 1
+    best = max(steady, key=lambda separator: trials[separator][:2])
+    return best, trials[best][2]
+
+
+def read(path: Path) -> Iterator[Row]:
+    text = decoded(path).rstrip("\x1a")
+    sample = list(itertools.islice((line for line in _lines(text) if line.strip()), SAMPLE_ROWS))
+    if not sample:
+        raise SwarmsweepError("it is empty.")
+    separator, width = _separator(sample)
+    check_size(text.count(separator) // max(1, width - 1) if separator != " " else text.count("\n"), width)
+    for row in _rows(_lines(text), separator):
+        if len(row.cells) > 0 and row.cells[-1].count("\n") > 1 and row.cells[-1].count(separator) >= width:
+            raise SwarmsweepError(f"line {row.line} has a quotation mark that is never closed.")
+        yield row

@@ -1,0 +1,175 @@
+"""The commands as Python functions. `db` and `broker` default to the settings in the environment."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from swarmsweep.cli.options import DEFAULT_DB
+from swarmsweep.db.connection import Database
+from swarmsweep.db.schema import open_database
+from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.file import from_mapping, load_all
+from swarmsweep.study.study import Study
+
+if TYPE_CHECKING:
+    from swarmsweep.analysis.compare import Comparison
+
+__all__ = [
+    "compare",
+    "connect",
+    "make_study",
+    "predict",
+    "report",
+    "results",
+    "run",
+    "sql",
+    "submit",
+    "traces",
+]
+
+Location = str | Path | None
+
+
+def _location(db: Location) -> str:
+    return str(db or os.environ.get("SWARMSWEEP_DB") or DEFAULT_DB)
+
+
+@contextmanager
+def _opened(db: Location) -> Iterator[Database]:
+    with closing(open_database(_location(db))) as database:
+        yield database
+
+
+def _as_toml(value: Any, frames: bool) -> Any:
+    """Python's values as a study file would hold them. A DataFrame is kept, or else described."""
+    if isinstance(value, pd.DataFrame):
+        return value if frames else f"a DataFrame of {len(value)} rows and {value.shape[1]} columns"
+    if isinstance(value, Mapping):
+        return {str(key): _as_toml(each, frames) for key, each in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_as_toml(each, frames) for each in value]
+    return value if isinstance(value, int | float) else "none" if value is None else str(value)
+
+
+def make_study(name: str, datasets: Any, **sections: Any) -> Study:
+    """A study from the keys of a study file. A data set entry may give `data`, a DataFrame, in place of `path`."""
+    import tomli_w
+
+    document = {"name": name, "datasets": datasets, **sections}
+    return from_mapping(_as_toml(document, True), tomli_w.dumps(_as_toml(document, False)), name)
+
+
+def submit(study: Study | str | Path, db: Location = None, broker: str | None = None) -> None:
+    """Enqueue a study, and return."""
+    from swarmsweep.scheduler.platform import Platform
+
+    studies = [study] if isinstance(study, Study) else load_all(study)
+    platform = Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
+    with closing(platform.database):
+        for each in studies:
+            platform.submit(each)
+
+
+def run(
+    study: Study | str | Path, db: Location = None, broker: str | None = None, workers: int | None = None
+) -> pd.DataFrame:
+    """See a study through, and return its results. Raises if any run failed."""
+    from swarmsweep.cli.progress_bar import progress_bar
+    from swarmsweep.db.progress import failures
+    from swarmsweep.scheduler.platform import Platform
+    from swarmsweep.worker.follow import follow
+
+    studies = [study] if isinstance(study, Study) else load_all(study)
+    platform = Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
+    with closing(platform.database) as database:
+        for name, study_id in [(each.name, platform.submit(each).study_id) for each in studies]:
+            with progress_bar(name) as show:
+                failed = follow(database, study_id, workers, platform.queue, show).failed
+            if failed:
+                with database.read() as session:
+                    raise SwarmsweepError(
+                        f"{failed} runs of {name} failed: {failures(session, study_id)[0].cause}"
+                    )
+    return pd.concat([results(each.name, db) for each in studies], ignore_index=True)
+
+
+def results(name: str, db: Location = None) -> pd.DataFrame:
+    """A study's rows of the `results` view."""
+    import pyarrow as pa
+
+    from swarmsweep.analysis.export import result_tables
+
+    with _opened(db) as database:
+        return pa.concat_tables(result_tables(database, name)).to_pandas()
+
+
+def traces(runs: pd.DataFrame | str | list[str], db: Location = None) -> pd.DataFrame:
+    """A row per run and iteration, for a run's id, a list of them, or rows of `results`."""
+    import pyarrow as pa
+
+    from swarmsweep.analysis.export import run_traces
+
+    ids = runs["run_id"] if isinstance(runs, pd.DataFrame) else [runs] if isinstance(runs, str) else runs
+    with _opened(db) as database:
+        return pa.concat_tables(run_traces(database, list(dict.fromkeys(ids)))).to_pandas()
+
+
+def sql(query: str, db: Location = None) -> pd.DataFrame:
+    """One read-only query."""
+    from swarmsweep.db import query as queries
+
+    with _opened(db) as database, queries.query(database, query) as answer:
+        return pd.DataFrame.from_records(list(answer.rows), columns=answer.columns, coerce_float=True)
+
+
+def connect(db: Location = None) -> Any:
+    """A read-only DB-API connection on which every view works."""
+    with _opened(db) as database:
+        return database.reader()
+
+
+def compare(
+    study: str | pd.DataFrame, by: str | None = None, metric: str = "e_g", db: Location = None, **options: Any
+) -> "Comparison":
+    """Compare a factor's levels in a stored study, or in rows of `results`. The options are the command's."""
+    from swarmsweep.analysis.compare import compare as compare_levels
+    from swarmsweep.analysis.results import Results, from_frame, load
+    from swarmsweep.study.questions import read_question
+
+    def answer(found: Results) -> "Comparison":
+        given = {"by": by, "metric": metric, **options}
+        return compare_levels(
+            found, read_question(given, found.factors, found.datasets, found.measures, "compare")
+        )
+
+    if isinstance(study, pd.DataFrame):
+        return answer(from_frame(study, by))
+    with _opened(db) as database:
+        return answer(load(database, study))
+
+
+def report(name: str, out: str | Path = "report", db: Location = None) -> Path:
+    """Write a study's report, and return the path of its page."""
+    from swarmsweep.analysis.report import write_report
+
+    with _opened(db) as database:
+        return write_report(database, name, Path(out))
+
+
+def predict(run_id: str, rows: pd.DataFrame | str | Path, db: Location = None) -> pd.DataFrame:
+    """A run's answers for raw rows, in the original labels and units: a column per target."""
+    from swarmsweep.analysis.prediction import Predictor
+    from swarmsweep.study.tables.formats import from_frame
+
+    with _opened(db) as database:
+        predictor = Predictor(database, run_id)
+    if not isinstance(rows, pd.DataFrame):
+        return pd.DataFrame(predictor.on_file(Path(rows), None, None, None))
+    answers = pd.DataFrame(predictor.on_sheet(from_frame(rows)))
+    return answers.set_axis(rows.index) if len(answers) == len(rows) else answers

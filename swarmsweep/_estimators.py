@@ -1,0 +1,121 @@
+"""The trainer as scikit-learn estimators. They train in this process, and store nothing."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from swarmsweep.study import plugins
+from swarmsweep.study.resolve import StudyData, check_feasible, resolve
+from swarmsweep.study.values import parameter_table
+from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.data import Dataset
+from swarmsweep.trainer.model import Model
+from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.training import train
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError('The estimators need scikit-learn: pip install ".[sklearn]"') from error
+
+
+class _SwarmEstimator(BaseEstimator):
+    """A parameter left at None has its usual default. `params` takes any other of a study file's parameters."""
+
+    def __init__(
+        self,
+        *,
+        algorithm: str = "pso",
+        hidden: int = 10,
+        activation: str = "sigmoid",
+        evaluations: int = 50_000,
+        swarm_size: int | None = None,
+        inertia: float | None = None,
+        c1: float | None = None,
+        c2: float | None = None,
+        v_max: float | None = None,
+        ensemble_size: int | None = None,
+        weight_decay: float | None = None,
+        params: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.algorithm, self.hidden, self.activation, self.evaluations = (
+            algorithm,
+            hidden,
+            activation,
+            evaluations,
+        )
+        self.swarm_size, self.inertia, self.c1, self.c2, self.v_max = swarm_size, inertia, c1, c2, v_max
+        self.ensemble_size, self.weight_decay = ensemble_size, weight_decay
+        self.params, self.random_state = params, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _train(self, inputs: Array, targets: Array, classes: int) -> None:
+        plugins.load()
+        own = self.get_params()
+        more, chance = own.pop("params") or {}, check_random_state(own.pop("random_state"))
+        layers = [
+            parameter_table(
+                {k: np.asarray(v).tolist() for k, v in each.items() if v is not None}, type(self).__name__
+            )
+            for each in (own, more)
+        ]
+        # Every row trains. The trainer needs a generalisation pattern, and gets a copy that nothing reads.
+        rows = np.append(chance.permutation(len(inputs)), 0)
+        task, labels = "classification" if classes else "regression", [str(code) for code in range(classes)]
+        data = Dataset(task, inputs[rows], targets[rows].astype(float), (), (), labels)
+        settings = resolve(
+            StudyData(data), [*layers, {"split": "ordered", "train_fraction": 1 - 1 / len(rows)}]
+        )
+        check_feasible("the data", data, settings)
+        with threadpool_limits(1):
+            (outcome,) = train(data, [Run(settings, int(chance.randint(2**31)))])
+        self.model_ = Model(settings, outcome.model, outcome.weights, classes)
+        self.loss_curve_ = outcome.traces["e_t"]
+
+    def _answers(self, inputs: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.predict(
+            validate_data(self, inputs, reset=False, dtype=float, ensure_all_finite="allow-nan")
+        )
+
+
+class SwarmClassifier(ClassifierMixin, _SwarmEstimator):
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("The data hold only one class.")
+        self._train(X, codes[:, None], len(self.classes_))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        codes = self._answers(X)
+        return self.classes_[codes]
+
+
+class SwarmRegressor(RegressorMixin, _SwarmEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(
+            self, X, y, dtype=float, ensure_all_finite="allow-nan", multi_output=True, y_numeric=True
+        )
+        self._target_shape = y.shape[1:]
+        self._train(X, y.reshape(len(y), -1), 0)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self._answers(X).reshape(-1, *self._target_shape)
