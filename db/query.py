@@ -1,6 +1,8 @@
 """Users' own SQL, which can read and never write."""
 
+import math
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -26,13 +28,16 @@ class Rows(NamedTuple):
 
 
 @contextmanager
-def query(database: Database, sql: str) -> Iterator[Rows]:
+def query(database: Database, sql: str, seconds: float | None = None) -> Iterator[Rows]:
     """The rows of one statement, streamed while the context lasts."""
     if not sql.strip("; \t\r\n"):
         raise SwarmsweepError("The query is empty.")
+    if "\0" in sql:
+        raise SwarmsweepError("The query holds a NUL character.")
     with database.read() as session:
+        session.run("SELECT 1")  # a lost connection is the database's fault, not the query's
         try:
-            with (_postgres_cursor if session.postgres else _sqlite_cursor)(session, sql) as cursor:
+            with (_postgres_cursor if session.postgres else _sqlite_cursor)(session, sql, seconds) as cursor:
                 first = cursor.fetchmany(FETCH_ROWS)
                 yield Rows([column[0] for column in cursor.description or ()], _all_rows(cursor, first))
         except session.driver.Error as error:
@@ -46,6 +51,8 @@ def _all_rows(cursor: Any, chunk: list[tuple[Any, ...]]) -> Iterator[tuple[Any, 
 
 
 def _cause(error: Any) -> str:
+    if str(error) == "interrupted" or getattr(error, "pgcode", None) == "57014":
+        return "it was interrupted, or took longer than the time limit"
     if isinstance(error, sqlite3.Error):
         refused = any(
             sign in str(error) for sign in ("authoriz", "one statement", "readonly", "cannot modify")
@@ -57,11 +64,13 @@ def _cause(error: Any) -> str:
 
 
 @contextmanager
-def _postgres_cursor(session: Session, sql: str) -> Iterator[Any]:
+def _postgres_cursor(session: Session, sql: str, seconds: float | None) -> Iterator[Any]:
     """A PL/pgSQL cursor takes exactly one statement, so no COMMIT can end the read-only transaction."""
-    session.run("SET TRANSACTION READ ONLY")
-    session.run("SELECT set_config('swarmsweep.query', :sql, true)", sql=sql)
-    session.run(
+    cursor = session.driver.cursor()
+    cursor.execute("SET TRANSACTION READ ONLY")
+    cursor.execute("SELECT set_config('statement_timeout', %s, true)", (str(round(1000 * (seconds or 0))),))
+    cursor.execute("SELECT set_config('swarmsweep.query', %s, true)", (sql,))
+    cursor.execute(
         """DO $$ DECLARE answer refcursor = 'answer';
         BEGIN OPEN answer NO SCROLL FOR EXECUTE current_setting('swarmsweep.query'); END $$"""
     )
@@ -69,7 +78,7 @@ def _postgres_cursor(session: Session, sql: str) -> Iterator[Any]:
 
 
 @contextmanager
-def _sqlite_cursor(session: Session, sql: str) -> Iterator[Any]:
+def _sqlite_cursor(session: Session, sql: str, seconds: float | None) -> Iterator[Any]:
     def authorise(action: int, name: str | None, *_: Any) -> int:
         reads = action in _SQLITE_READS or (action == sqlite3.SQLITE_PRAGMA and name in _SQLITE_READ_PRAGMAS)
         # SQLite asks for this when it first sets up a table-valued function, and writes nothing.
@@ -78,8 +87,10 @@ def _sqlite_cursor(session: Session, sql: str) -> Iterator[Any]:
 
     connection: sqlite3.Connection = session.driver
     connection.set_authorizer(authorise)
-    connection.set_progress_handler(lambda: 0, 100_000)  # lets Ctrl-C through
+    deadline = time.monotonic() + (seconds or math.inf)
+    connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)  # it also lets Ctrl-C through
     try:
         yield connection.execute(sql)
     finally:
         connection.set_authorizer(None)
+        connection.set_progress_handler(None, 0)

@@ -1,7 +1,16 @@
+import json
+from pathlib import Path
+
+import numpy as np
 import pytest
+from alembic import command
+from alembic.config import Config
 from harness import study
 
-from swarmsweep.db import schema, workers
+from swarmsweep.db import bulk, schema, workers
+from swarmsweep.db.arrays import store_dataset
+from swarmsweep.db.connection import Database
+from swarmsweep.study.datasets import built_in
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.worker.machine import this_worker
 
@@ -32,3 +41,33 @@ def test_a_file_that_is_no_database_is_left_alone(laptop):
     laptop.write("my notes " * 100, "notes.txt")
     assert "not a database" in laptop.refused("status", "--db", "notes.txt")
     assert (laptop.folder / "notes.txt").read_text() == "my notes " * 100
+
+
+def test_results_stored_under_the_first_schema_keep_their_identities_and_values(user):
+    """The rows are those that the first schema's trainer wrote for one run of `study()`."""
+    stored = json.loads(Path(__file__).with_name("first_schema_rows.json").read_text())
+    with Database(user.db).write() as session:
+        config = Config(attributes={"connection": session.connection, "version_table": schema.VERSION_TABLE})
+        config.set_main_option("script_location", str(schema.MIGRATIONS))
+        command.upgrade(config, "r0001")
+        store_dataset(session, stored["setup"][0]["dataset_id"], built_in("iris"))
+        for table, rows in stored.items():
+            for row in rows:
+                row |= {"points": np.array(row["points"], "f")} if "points" in row else {}
+                row |= {"weights": bytes.fromhex(row["weights"])} if "weights" in row else {}
+                if table == "trace":
+                    bulk.insert(session, table, list(row), [list(row.values())])
+                else:
+                    session.run(f"INSERT INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})", **row)
+
+    result = stored["result"][0]
+    assert user.sql("SELECT run_id, e_g, ensemble_size, output_activation FROM results") == [
+        (result["run_id"], result["e_g"], 1, "sigmoid")
+    ]
+    assert user.sql("SELECT e_g FROM members") == [(result["e_g"],)]
+    assert user.one("SELECT count(e_g) FROM traces") == 3
+    assert "2 runs, 1 new, 1 reused (1 done)" in user.ok("run", user.write(study(iterations=3)))
+    assert (
+        user.ok("predict", result["run_id"], user.write("5,3,1,0.2\n", "rows.csv")).split()[1]
+        in built_in("iris").classes
+    )

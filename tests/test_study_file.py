@@ -97,7 +97,9 @@ def test_the_thesis_best_and_worst_settings_are_among_the_sobol_points():
 def test_the_thesis_has_its_stated_runs():
     studies = [load(name) for name in COLLECTIONS["thesis"]]
     assert [each.size for each in studies] == [600, 3000, 19200, 2700, 900, 3300, 900]
-    assert len({key for each in studies for key in setups(each.source)}) * 30 == 30_000
+    assert (
+        len({key for each in studies for key in setups(each.source)}) * 30 == 29_970
+    )  # WDBC's tuned values are a Sobol point
 
 
 def test_the_template_works_also_with_every_line_switched_on():
@@ -105,7 +107,7 @@ def test_the_template_works_also_with_every_line_switched_on():
     assert parse(text, "s").name == "mine"
     defaults = (
         text.partition("\n[params]\n")[2]
-        .replace("# iterations", "#")
+        .replace("# iterations", "# #")
         .replace("\n# ", "\n")
         .removeprefix("# ")
     )

@@ -1,0 +1,147 @@
+"""Users' own code, in packages that pip installs."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import study, wait_for
+
+from swarmsweep import Parameter, SwarmsweepError, check_method, takes
+from swarmsweep.study import plugins
+from swarmsweep.trainer.catalogue import OPTIMISERS
+from swarmsweep.trainer.pso import Pso
+
+EXAMPLE = Path(__file__).parents[1] / "examples/differential_evolution"
+DE = study(
+    seeds=6,
+    iterations=40,
+    more='[variants.pso]\n[variants.de]\nalgorithm = "de"\n[grid]\ncrossover = [0.1, 0.9]',
+)
+
+PARTS = """
+import numpy as np
+from swarmsweep import Activation, Parameter, takes
+
+@takes(Parameter("hub", int, 0, least=0))
+def star(particles, hub):
+    return [range(particles) if i == hub else [i, hub] for i in range(particles)]
+
+leaky = Activation(lambda net, leak: np.where(net > 0, net, leak * net), parameters=(Parameter("leak", float, 0.1),))
+
+@takes(Parameter("squared", bool, False))
+def weight_norm(snapshot, squared):
+    return np.linalg.norm(snapshot.weights, axis=(1, 2)) ** (1 + squared)
+"""
+ENTRIES = """[swarmsweep.topologies]\nstar = parts:star\n[swarmsweep.activations]\nleaky = parts:leaky
+[swarmsweep.measures]\nweight_norm = parts:weight_norm\n[swarmsweep.optimisers]\nbroken = parts:missing"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    shutil.copytree(EXAMPLE, folder / "source")
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-index"]
+    subprocess.run([*command, "--target", folder / "site", folder / "source"], check=True)
+    return folder / "site"
+
+
+def test_the_example_is_short_and_passes_the_check(installed, laptop):
+    assert len((EXAMPLE / "swarmsweep_de.py").read_text().splitlines()) < 50
+    code = "import swarmsweep; swarmsweep.check_method(algorithm='de', ensemble_size=2)"
+    subprocess.run(
+        [sys.executable, "-c", code], env=laptop.environment | {"PYTHONPATH": str(installed)}, check=True
+    )
+
+
+def test_an_installed_optimiser_is_swept_on_workers_and_its_code_is_part_of_a_runs_identity(
+    installed, cluster
+):
+    assert 'unknown parameter "crossover"' in cluster.refused("submit", cluster.write(DE))
+    cluster.worker()  # it lacks the plug-in
+    site = shutil.copytree(installed, cluster.folder / "site")
+    cluster.environment["PYTHONPATH"] = str(site)
+    assert "at most 1" in cluster.refused("submit", cluster.write(DE.replace("0.9", "9"), "bad.toml"))
+    assert "18 runs, 18 new" in cluster.ok("submit", "study.toml")  # PSO has no crossover
+    wait_for(lambda: cluster.one("SELECT count(note) FROM worker"))
+    assert "plug-ins de=0.1.0+" in cluster.ok("status")
+
+    cluster.worker()
+    cluster.ok("run", "study.toml")
+    assert cluster.sql("SELECT DISTINCT variant, crossover, scale_factor FROM results ORDER BY 1, 2") == [
+        *(("de", 0.1, 0.5), ("de", 0.9, 0.5), ("pso", None, None))
+    ]
+    assert cluster.one("SELECT max(e_t) FROM results") < 0.2
+    assert "crossover=0.9" in cluster.ok("compare", "s", "--by", "variant")
+    assert "matches" in cluster.ok(
+        "replay", cluster.one("SELECT min(run_id) FROM results WHERE variant = 'de'")
+    )
+
+    source = site / "swarmsweep_de.py"
+    source.write_text(source.read_text().replace("(b - c)", "(c - b)"))
+    assert "18 runs, 12 new, 6 reused" in cluster.ok("submit", "study.toml")
+
+
+def test_a_topology_an_activation_and_a_measure_need_no_more_than_a_function_each(user):
+    (user.folder / "site/parts-1.dist-info").mkdir(parents=True)
+    user.write(PARTS, "site/parts.py")
+    user.write(ENTRIES, "site/parts-1.dist-info/entry_points.txt")
+    user.write("Metadata-Version: 2.1\nName: parts\nVersion: 1\n", "site/parts-1.dist-info/METADATA")
+    user.environment["PYTHONPATH"] = str(user.folder / "site")
+    more = 'topology = "star"\nhub = 3\nactivation = "leaky"\nmeasures = ["weight_norm"]\n[grid]\nleak = [0, 0.5]\nsquared = [false, true]'
+    done = user.call("run", user.write(study(more=more)))
+    assert done.returncode == 0, done.stderr
+    assert "The plug-in broken (parts:missing) is left out" in done.stderr
+
+    rows = user.sql(
+        """SELECT r.weight_norm, t.weight_norm FROM results r JOIN traces t USING (run_id)
+        WHERE seed = 0 AND hub = 3 AND iteration = 20 ORDER BY leak, squared"""
+    )
+    (plain, squared, other, _), traced = zip(*rows, strict=True)
+    assert (plain, squared) == traced[:2]
+    assert squared == pytest.approx(plain**2)
+    assert other != plain
+    assert user.one("SELECT count(weight_norm_median) FROM summary") == 4
+    del user.environment["PYTHONPATH"]  # analysis needs no plug-in
+    assert "weight_norm by leak" in user.ok(
+        "compare", "s", "--by", "leak", "--metric", "weight_norm", "--at-evaluations", 100
+    )
+
+
+class Unseeded(Pso):
+    def tell(self, errors):
+        return super().tell(errors * np.random.default_rng().random(errors.shape))
+
+
+class Sociable(Pso):
+    def tell(self, errors):
+        return super().tell(errors + errors.mean())
+
+
+class Forgetful(Pso):
+    state = tuple(name for name in Pso.state if name != "velocities")
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"), [(Unseeded, "group.uniforms"), (Sociable, "run axis"), (Forgetful, "`state`")]
+)
+def test_the_check_catches_each_broken_promise(monkeypatch, kind, advice):
+    monkeypatch.setitem(OPTIMISERS, "pso", kind)
+    with pytest.raises(SwarmsweepError, match=advice):
+        check_method(algorithm="pso")
+
+
+@pytest.mark.parametrize(
+    "parameter",
+    [
+        Parameter("inertia", float, 1.0),
+        Parameter('a"b', int, 1),
+        Parameter("seed", int, 1),
+        Parameter("x", int, "1"),
+    ],
+)
+def test_a_plug_ins_parameter_cannot_clash_with_a_column(parameter):
+    with pytest.raises(ValueError, match=parameter.name):
+        plugins.check("topology", "mine", takes(parameter)(lambda particles: []))
