@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
-PACKAGES := analysis cli db scheduler services study trainer worker
+PACKAGES := analysis cli dashboard db scheduler services study trainer worker
 DEMO := env -u SWARMSWEEP_BROKER SWARMSWEEP_DB=demo/swarmsweep.db $(BIN)/swarmsweep
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin

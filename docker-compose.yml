@@ -81,5 +81,15 @@ services:
       - ${STUDY_FOLDER:-.}:/studies
     working_dir: /studies
 
+  dashboard:
+    <<: *swarmsweep
+    restart: unless-stopped
+    command: [dashboard, --host, 0.0.0.0, --port, "8750"]
+    environment:
+      SWARMSWEEP_DB: postgresql://swarmsweep_reader:${SWARMSWEEP_READER_PASSWORD:?run sh scripts/compose-env.sh}@postgres:5432/swarmsweep
+      SWARMSWEEP_DASHBOARD_TOKEN: ${SWARMSWEEP_DASHBOARD_TOKEN:?run sh scripts/compose-env.sh}
+    ports:
+      - 127.0.0.1:${SWARMSWEEP_DASHBOARD_PORT:-8750}:8750
+
 volumes:
   database:

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
@@ -17,7 +16,7 @@ from swarmsweep.analysis.results import StoredResults
 from swarmsweep.analysis.scale import trivial_errors
 from swarmsweep.analysis.significance import UNDECIDED
 from swarmsweep.analysis.table import Table
-from swarmsweep.analysis.words import counted, duration, listed
+from swarmsweep.analysis.words import counted, duration, listed, moment
 from swarmsweep.db import reading
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.questions import Question
@@ -195,9 +194,6 @@ def _scale(results: StoredResults) -> Table:
 
 
 def _provenance(results: StoredResults) -> Table:
-    def day(moment: float) -> str:
-        return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M")
-
     with results.database.read() as session:
         rows = [
             {
@@ -210,7 +206,7 @@ def _provenance(results: StoredResults) -> Table:
                 "kernel": row.kernel_version,
                 "runs": row.runs,
                 "core time": duration(row.seconds),
-                "finished (UTC)": f"{day(row.first)} to {day(row.last)}",
+                "finished (UTC)": f"{moment(row.first)} to {moment(row.last)}",
             }
             for row in reading.provenance(session, results.study.id)
         ]

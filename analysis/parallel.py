@@ -14,6 +14,7 @@ from swarmsweep.trainer.arrays import Array
 SHOWN_MEASURES = ("e_t", "e_g", "e_v", "rho_f", "diversity")
 LOG_RATIO = 20
 MOST_TICKS = 12
+PLACE_DIGITS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,7 @@ def parallel(results: Results, measure: str | None = None, share: float = 0.2, b
 def for_browser(plot: Parallel) -> dict[str, Any]:
     """What parallel.js draws."""
     columns = list(dict.fromkeys(["dataset", *(axis.name for axis in plot.axes), "n"]))
-    places = np.array([axis.places for axis in plot.axes]).T.round(4)
+    places = np.array([axis.places for axis in plot.axes]).T.round(PLACE_DIGITS)
     return {
         "axes": [{"name": axis.name, "label": axis.label, "ticks": axis.ticks} for axis in plot.axes],
         "columns": columns,
@@ -116,13 +117,15 @@ def for_browser(plot: Parallel) -> dict[str, Any]:
             {
                 "at": [None if np.isnan(place) else place for place in at],
                 "cells": [number(cell) for cell in cells],
+                "config": config_id,
                 "place": None if np.isnan(place) else place,
                 "highlighted": highlighted,
                 "extreme": extreme,
             }
-            for at, cells, place, highlighted, extreme in zip(
+            for at, cells, config_id, place, highlighted, extreme in zip(
                 places.tolist(),
                 plot.rows[columns].astype(object).to_numpy().tolist(),
+                plot.rows["config_id"].tolist(),
                 plot.rows["place"].tolist(),
                 plot.highlighted.tolist(),
                 plot.extreme.tolist(),

@@ -18,13 +18,8 @@ from swarmsweep.study.errors import SwarmsweepError
 MARK = '<meta name="generator" content="swarmsweep">'
 
 
-def templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("swarmsweep.analysis"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
+def prepare(environment: jinja2.Environment) -> jinja2.Environment:
+    """Add what the templates for tables and figures need."""
     environment.tests["chart"] = lambda item: isinstance(item, Chart)
     environment.globals |= {"figure_formats": FIGURE_FORMATS, "table_formats": TABLE_FORMATS}
     return environment
@@ -68,7 +63,10 @@ def write_report(database: Database, name: str, folder: Path) -> Path:
             continue
         item.save(folder / stem)
         images[item] = base64.b64encode((folder / f"{stem}.svg").read_bytes()).decode()
-    page = templates().get_template("report.html")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("swarmsweep.analysis"), autoescape=True, trim_blocks=True
+    )
+    page = prepare(environment).get_template("report.html")
     index.write_text(
         page.render(title=name, chapters=chapters, missing=missing, stems=stems, images=images), "utf-8"
     )

@@ -21,6 +21,10 @@ UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like
 CELL = ["dataset", "config_id"]
 
 
+class NoResultsError(SwarmsweepError):
+    pass
+
+
 def level_text(value: Any) -> str:
     return "none" if pd.isna(value) else str(value)
 
@@ -119,8 +123,8 @@ class StoredResults(Results):
     def traced(self) -> list[str]:
         """The measures other than errors that have traces."""
         with self.database.read() as session:
-            names = reading.trace_names(session, self.study.id)
-        return [name for name in names if name in self.measures and name not in ("e_t", "e_g", "e_v")]
+            names = [name for name, kind in views.known_columns(session).items() if kind == views.TRACED]
+        return [name for name in ("diversity", *names) if name in self.measures]
 
     def at(self, evaluations: int, measure: str) -> Results:
         """The same runs with `measure` as it stood at a smaller budget."""
@@ -163,7 +167,7 @@ def load(database: Database, name: str) -> StoredResults:
         measures = [name for name in views.measure_values(session) if name in runs]
         counts = progress.of_study(session, study.id)
     if runs.empty:
-        raise SwarmsweepError(f"{name} has no results yet. `swarmsweep status` shows how far it is.")
+        raise NoResultsError(f"{name} has no results yet. `swarmsweep status` shows how far it is.")
 
     factors = study.definition["factors"]
     configurations = pd.DataFrame.from_dict(

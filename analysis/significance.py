@@ -3,6 +3,7 @@
 Estimates and effects are of the second sample against the first.
 """
 
+import gc
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -177,7 +178,11 @@ def two_sample(test: str, first: Array, second: Array, alternative: str, alpha: 
 def adjusted(p: Array, correction: str) -> Array:
     if correction == "none" or not len(p):
         return p
-    corrected: Array = multipletests(p, method=correction)[1]
+    gc.freeze()  # statsmodels' Holm collects garbage, which takes a hundred times as long as its work
+    try:
+        corrected: Array = multipletests(p, method=correction)[1]
+    finally:
+        gc.unfreeze()
     return corrected
 
 

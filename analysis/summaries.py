@@ -90,7 +90,7 @@ def extremes_table(results: Results, best: bool) -> Table:
     return Table.of(word, f"The {word} configuration on each data set", caption, data)
 
 
-def _extent(levels: pd.Series) -> str:
+def extent(levels: pd.Series) -> str:
     present = list(levels.cat.remove_unused_categories().cat.categories)
     if len(present) > 1 and all(as_number(level) is not None for level in present):
         return f"[{', '.join(end if end == 'none' else number(float(end), 5) for end in (present[0], present[-1]))}]"
@@ -100,7 +100,7 @@ def _extent(levels: pd.Series) -> str:
 def extents_table(results: Results, best: bool) -> Table:
     chosen = results.means[in_share(results, criterion(results), SHARE, best)]
     rows = [
-        (name, *(_extent(part[f]) for f in results.factors))
+        (name, *(extent(part[f]) for f in results.factors))
         for name, part in chosen.groupby("dataset", observed=True)
     ]
     word = "top" if best else "bottom"

@@ -53,8 +53,9 @@ class Table:
 
     def csv(self) -> str:
         data = self.data.rename(columns=inert)
-        for column in data.select_dtypes(exclude=["number", "bool"]):
-            data[column] = data[column].astype(object).map(inert)
+        for index, kind in enumerate(data.dtypes):
+            if not pd.api.types.is_numeric_dtype(kind):
+                data.isetitem(index, pd.Series(list(map(inert, data.iloc[:, index])), data.index, object))
         return str(data.to_csv(index=False, lineterminator="\n"))
 
     def latex(self) -> str:

@@ -142,7 +142,7 @@ def tables(comparison: Comparison) -> list[Table]:
         found.append(_table("across", "Across data sets", caption, comparison.across, question))
         found.append(
             _table(
-                "ranks",
+                "average-ranks",
                 "Average ranks",
                 f"Rank 1 is the lowest {question.metric}.",
                 comparison.ranks,

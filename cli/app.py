@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from swarmsweep.cli import analysis, catalogue, data, manage, query, running, services, status
+from swarmsweep.cli import analysis, catalogue, dashboard, data, manage, query, running, services, status
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -44,6 +44,7 @@ for command in (
     analysis.report,
     analysis.compare,
     analysis.plot,
+    dashboard.dashboard,
     query.sql,
     analysis.export,
     manage.pause,

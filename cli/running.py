@@ -53,6 +53,7 @@ def run(
     Ctrl-C stops cleanly, and the same command resumes. Runs that already have a result are never computed
     again. The exit status is 0 only when every run has a result.
     """
+    from swarmsweep.analysis import overview
     from swarmsweep.cli.progress_bar import progress_bar
     from swarmsweep.cli.status import print_failures
     from swarmsweep.scheduler.platform import Platform
@@ -70,7 +71,7 @@ def run(
                 progress = follow(platform.database, study_id, workers, platform.queue, show)
             if progress.failed:
                 failed += progress.failed
-                print_failures(platform.database, study_id, name)
+                print_failures(overview.load(platform.database, name))
     except KeyboardInterrupt:
         rest = "The workers carry on" if platform.queue else "Finished runs are stored"
         typer.echo(f"Stopped. {rest}; the same command resumes.", err=True)

@@ -75,7 +75,7 @@ def _statement(sql: str, postgres: bool, lists: tuple[str, ...]) -> sa.TextClaus
 class Database:
     """Safe to share between threads. `schema.open_database` makes one whose schema is ready."""
 
-    def __init__(self, location: str | Path) -> None:
+    def __init__(self, location: str | Path, read_only: bool = False) -> None:
         self.address = Address.parse(str(location))
         self.postgres = self.address.url.get_backend_name() == "postgresql"
         if self.postgres:
@@ -86,6 +86,8 @@ class Database:
             options = {"timeout": SQLITE_BUSY_SECONDS, "isolation_level": None}
             self._engine = sa.create_engine(self.address.url, connect_args=options)
             sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        if read_only:
+            sa.event.listen(self._engine, "connect", _forbid_writes)
 
     def __str__(self) -> str:
         return self.address.label
@@ -98,10 +100,9 @@ class Database:
         pooled = self._engine.raw_connection()
         connection: Any = pooled.driver_connection
         pooled.detach()
+        _forbid_writes(connection)
         if self.postgres:
-            connection.set_session(readonly=True, autocommit=True)
-        else:
-            connection.execute("PRAGMA query_only = ON")
+            connection.autocommit = True
         return connection
 
     @contextmanager
@@ -170,6 +171,14 @@ def _prepare_postgres(connection: Any, record: Any) -> None:
             "FROM pg_stat_database"
         )
         record.info["keep"] = cursor.fetchone()[0]
+
+
+def _forbid_writes(connection: Any, _record: Any = None) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA query_only = ON")
+    else:
+        with connection, connection.cursor() as cursor:
+            cursor.execute("SET default_transaction_read_only = on")
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:

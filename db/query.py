@@ -88,7 +88,9 @@ def _sqlite_cursor(session: Session, sql: str, seconds: float | None) -> Iterato
     connection: sqlite3.Connection = session.driver
     connection.set_authorizer(authorise)
     deadline = time.monotonic() + (seconds or math.inf)
-    connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)  # it also lets Ctrl-C through
+    connection.set_progress_handler(
+        lambda: time.monotonic() > deadline, 10_000
+    )  # it also lets Ctrl-C through
     try:
         yield connection.execute(sql)
     finally:

@@ -31,8 +31,11 @@ class StoredRun(NamedTuple):
     dataset_id: str
     settings: dict[str, Any]
     method_version: int
-    kernel_version: int | None
-    cpu: str | None
+    kernel_version: int
+    cpu: str
+    host: str
+    attempts: int
+    finished_at: float
     versions: dict[str, Any]
 
 
@@ -97,7 +100,7 @@ def provenance(session: Session, study_id: int) -> Sequence[sa.Row[Any]]:
 def finished_run(session: Session, run_id: str) -> StoredRun:
     row = session.run(
         """SELECT run.id, seed, state, dataset_id, CAST(params AS text), method_version, kernel_version, cpu,
-            CAST(versions AS text)
+            host, attempts, finished_at, CAST(versions AS text)
         FROM run JOIN setup ON setup.id = run.setup_id LEFT JOIN result ON result.run_id = run.id
         LEFT JOIN worker ON worker.id = result.worker_id WHERE run.id = :id""",
         id=run_id.strip().lower(),
@@ -106,13 +109,7 @@ def finished_run(session: Session, run_id: str) -> StoredRun:
         raise SwarmsweepError(f"There is no run {run_id!r}. The results view lists them as run_id.")
     if row.state != "done":
         raise SwarmsweepError(f"Run {run_id} has no result: it is {row.state}.")
-    return StoredRun(*row[:4], json.loads(row[4]), *row[5:8], json.loads(row[8]))
-
-
-def trace_names(session: Session, study_id: int) -> list[str]:
-    """The three that every run has, then any others."""
-    sql = f"SELECT DISTINCT trace.name FROM {STUDY_RUNS} JOIN trace ON trace.run_id = run.id WHERE study.id = :id"
-    return [*TRACES, *sorted(set(session.run(sql, id=study_id).scalars()) - set(TRACES))]
+    return StoredRun(*row[:4], json.loads(row[4]), *row[5:-1], json.loads(row[-1]))
 
 
 def trace_extents(session: Session, run_ids: Sequence[str]) -> tuple[list[tuple[str, int, int]], list[str]]:

@@ -34,6 +34,18 @@ def open_database(location: str | Path, quiet: bool = False) -> Database:
     return database
 
 
+def exists(database: Database) -> bool:
+    """For readers, which neither create nor upgrade."""
+    if database.address.file and not database.address.file.exists():
+        return False
+    with database.read() as session:
+        if not (ready := _is_ready(session)) and _revision(session):
+            raise SwarmsweepError(
+                "The database needs an upgrade. Any other command does that, such as `swarmsweep status`."
+            )
+    return ready
+
+
 def _revision(session: Session) -> str | None:
     if not sa.inspect(session.connection).has_table(VERSION_TABLE):
         return None

@@ -149,3 +149,13 @@ class User:
                     found = results.load_outcome(session, run.run_id, cell.settings["precision"])
                     assert found.differences(outcome) == []
         assert self.one("SELECT count(*) FROM checkpoint") == 0
+
+
+def brush(page, axis, low, high):
+    grip = page.locator(f".grip[data-axis={axis}]").first
+    grip.scroll_into_view_if_needed()
+    box = grip.bounding_box()
+    page.mouse.move(box["x"] + 16, box["y"] + (1 - low) * (box["height"] - 2) + 1)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 16, box["y"] + (1 - high) * (box["height"] - 2) + 1, steps=3)
+    page.mouse.up()

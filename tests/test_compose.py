@@ -7,8 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 import tomllib
+import urllib.request
 from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -18,9 +18,10 @@ import psycopg2
 import pytest
 import redis
 import yaml
+from harness import wait_for
 
 from swarmsweep.services.account import as_owner_of, make_server_folder
-from swarmsweep.services.network import LOOPBACK, free_port
+from swarmsweep.services.network import LOOPBACK, free_port, port_problem
 from swarmsweep.services.programs import postgres_programs
 
 ROOT = Path(__file__).parent.parent
@@ -58,13 +59,6 @@ def mounts(service):
         v.split(":")[:2] if isinstance(v, str) else (v["source"], v["target"]) for v in service["volumes"]
     )
     return {target: source for source, target in pairs}
-
-
-def wait_until(condition, seconds=30, pause=0.05):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(pause)
 
 
 class Containers(ExitStack):
@@ -116,7 +110,7 @@ class Containers(ExitStack):
         access = ["--username=postgres", f"--pwfile={folder}/password", "--auth=scram-sha-256"]
         subprocess.run([*initdb, *data, *access, "--encoding=UTF8", "--locale=C"], cwd="/", check=True)
         self.start("postgres", [*postgres, *data, "-h", LOOPBACK, "-k", ""], "/", signal.SIGINT)
-        wait_until(lambda: self.is_healthy("postgres"))
+        wait_for(lambda: self.is_healthy("postgres"))
         superuser = self.environment("postgres") | {
             "PGHOST": LOOPBACK,
             "PGUSER": "postgres",
@@ -152,7 +146,7 @@ def containers(project, tmp_path_factory):
         assert not containers.is_healthy("postgres") and not containers.is_healthy("redis")
         containers.start("redis", containers.services["redis"]["command"], folder)
         containers.start_postgres(folder / "postgres")
-        wait_until(lambda: containers.is_healthy("redis"))
+        wait_for(lambda: containers.is_healthy("redis"))
         yield containers
 
 
@@ -175,7 +169,7 @@ def test_passwords_are_fresh_private_and_kept(project, tmp_path):
 def test_ports_are_on_loopback_and_data_in_a_volume(project):
     services = resolved_services(project)
     ports = [port for service in services.values() for port in service.get("ports", [])]
-    assert [p.split(":")[0] if isinstance(p, str) else p["host_ip"] for p in ports] == [LOOPBACK] * 2
+    assert [p.split(":")[0] if isinstance(p, str) else p["host_ip"] for p in ports] == [LOOPBACK] * 3
     assert mounts(services["postgres"])["/var/lib/postgresql/data"] == "database"
 
 
@@ -231,10 +225,23 @@ def test_quickstart_runs_through_to_results(containers, tmp_path):
 
     runs = value("select sum(runs) from progress")
     assert runs > 0
-    wait_until(lambda: value("select count(e_g) from results") == runs, seconds=120, pause=0.5)
+    wait_for(lambda: value("select count(e_g) from results") == runs, seconds=120)
     for worker in workers:
         worker.terminate()
     assert [worker.wait(30) for worker in workers] == [0] * len(workers)
 
     progress = containers.run_scheduler("sql", "select state, runs from progress", "--format", "csv")
     assert f"done,{runs}" in progress.split()
+
+    port = free_port(LOOPBACK)
+    local = [
+        {"0.0.0.0": LOOPBACK, "8750": str(port)}.get(word, word)
+        for word in containers.services["dashboard"]["command"]
+    ]
+    containers.start("dashboard", [*json.loads(DOCKERFILE["ENTRYPOINT"]), *local], tmp_path)
+    wait_for(lambda: port_problem(LOOPBACK, port))
+    token = containers.environment("dashboard")["SWARMSWEEP_DASHBOARD_TOKEN"]
+    request = urllib.request.Request(
+        f"http://{LOOPBACK}:{port}/", headers={"Authorization": f"Bearer {token}"}
+    )
+    assert f"{runs} / {runs}" in urllib.request.urlopen(request).read().decode()

@@ -243,7 +243,7 @@ def test_brits_own_merge_rule_collapses_the_niches():
 
 def test_an_ensemble_is_independent_searches_that_answer_with_their_mean():
     (single,), (ensemble,) = trained("sunspots"), trained("sunspots", ensemble_size=4)
-    assert ensemble.members[0] == pytest.approx(single.members[0], rel=1e-9)
+    assert ensemble.members[0]["e_g"] == pytest.approx(single.measures["e_g"], rel=1e-9)
     assert len({member["e_t"] for member in ensemble.members}) == 4
     assert ensemble.evaluations == 4 * single.evaluations
     # Krogh and Vedelsby: the members' mean error exceeds the ensemble's by their disagreement.

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from harness import study
+from harness import brush, study
 from playwright.sync_api import expect
 
 import swarmsweep
@@ -15,16 +15,6 @@ from swarmsweep.analysis.parallel import parallel
 from swarmsweep.analysis.results import load
 from swarmsweep.analysis.table import Table
 from swarmsweep.study.file import bundled
-
-
-def brush(page, axis, low, high):
-    grip = page.locator(f".grip[data-axis={axis}]").first
-    grip.scroll_into_view_if_needed()
-    box = grip.bounding_box()
-    page.mouse.move(box["x"] + 16, box["y"] + (1 - low) * (box["height"] - 2) + 1)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 16, box["y"] + (1 - high) * (box["height"] - 2) + 1, steps=3)
-    page.mouse.up()
 
 
 def test_the_report_opens_offline_and_can_be_brushed(swept_postgres, page):

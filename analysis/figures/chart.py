@@ -2,6 +2,7 @@
 
 import io
 import math
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,7 @@ _STYLE: Any = {
     "svg.hashsalt": "swarmsweep",
     "savefig.dpi": 300,
 }
+_DRAWING = threading.Lock()  # Matplotlib's style is global
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TIMELESS: Any = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
@@ -56,6 +58,7 @@ class Chart:
     def render(self, formats: Sequence[str] = FIGURE_FORMATS) -> dict[str, bytes]:
         files = {}
         with (
+            _DRAWING,
             matplotlib.rc_context(_STYLE),
             warnings.catch_warnings(action="ignore"),
         ):  # missing glyphs, no data

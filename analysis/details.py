@@ -1,0 +1,42 @@
+"""Tables on one configuration's seeds, and on one run."""
+
+import pandas as pd
+
+from swarmsweep.analysis.results import StoredResults, level_text
+from swarmsweep.analysis.table import Table
+from swarmsweep.analysis.words import moment, number
+from swarmsweep.db import reading
+from swarmsweep.db.results import load_outcome
+
+
+def seeds(results: StoredResults) -> Table:
+    data = results.runs[["run_id", "seed", *results.measures, "iterations_done", "seconds"]]
+    return Table.of("seeds", "Seeds", "", data)
+
+
+def of_run(results: StoredResults) -> list[Table]:
+    (row,) = results.runs.itertuples()
+    with results.database.read() as session:
+        run = reading.finished_run(session, row.run_id)
+        outcome = load_outcome(session, run.run_id, run.settings["precision"])
+
+    def listing(title: str, values: dict[str, object]) -> Table:
+        return Table.of(title.lower(), title, "", pd.DataFrame(values.items(), columns=["name", "value"]))
+
+    measures = {name: value for name, value in outcome.measures.items() if value is not None}
+    provenance = {
+        **{"host": run.host, "processor": run.cpu, **run.versions, "method version": run.method_version},
+        **{"kernel version": run.kernel_version, "attempts": run.attempts, "seconds": number(row.seconds, 3)},
+        **{"finished (UTC)": moment(run.finished_at), "data set hash": run.dataset_id},
+    }
+    tables = [
+        listing(
+            "Measures", {**measures, "overflowed": outcome.overflowed, "evaluations": outcome.evaluations}
+        ),
+        listing("Parameters", {name: level_text(value) for name, value in sorted(run.settings.items())}),
+        listing("Provenance", provenance),
+    ]
+    if len(outcome.members) > 1:
+        members = pd.DataFrame(outcome.members).dropna(axis=1).reset_index(names="member")
+        tables.append(Table.of("members", "Members", "", members))
+    return tables

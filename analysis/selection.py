@@ -1,0 +1,81 @@
+"""A brushed part of a parallel-coordinate plot: its lines, their statistics and their curves."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmsweep.analysis import traces
+from swarmsweep.analysis.parallel import PLACE_DIGITS, Parallel
+from swarmsweep.analysis.results import CELL, StoredResults
+from swarmsweep.analysis.summaries import extent
+from swarmsweep.analysis.table import Table
+from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.measures import TRACES
+
+CURVE_POINTS = 48
+
+
+def brushed(plot: Parallel, brushes: Mapping[str, tuple[float, float]]) -> Array:
+    """Which lines pass through every range. A range is of places on its axis, from 0 to 1."""
+    chosen = np.ones(len(plot.rows), bool)
+    for axis in plot.axes:
+        if axis.name in brushes:
+            low, high = brushes[axis.name]
+            chosen &= (low <= axis.places.round(PLACE_DIGITS)) & (axis.places.round(PLACE_DIGITS) <= high)
+    return chosen
+
+
+def marked(plot: Parallel, chosen: Array) -> Parallel:
+    """The plot with a selection, if there is one, in colour."""
+    return plot if chosen.all() else replace(plot, highlighted=chosen, extreme=plot.extreme & chosen)
+
+
+def runs_of(results: StoredResults, plot: Parallel, chosen: Array) -> StoredResults:
+    return replace(results, runs=results.runs.merge(plot.rows.loc[chosen, CELL]))
+
+
+def tables(results: StoredResults, plot: Parallel, chosen: Array) -> list[Table]:
+    """There is no test here: lines that were picked by eye would pass one too easily."""
+    rows, measure = [], plot.measure
+    for dataset, lines in plot.rows.assign(chosen=chosen).groupby("dataset", observed=True):
+        if len(inside := lines[lines["chosen"]]):
+            rows.append(
+                {
+                    "dataset": dataset,
+                    "selected": f"{len(inside)} of {len(lines)}",
+                    f"median {measure}": inside[measure].median(),
+                    "of the rest": lines.loc[~lines["chosen"], measure].median()
+                    if len(inside) < len(lines)
+                    else None,
+                    f"lowest {measure}": inside[measure].min(),
+                    "median rank": inside["place"].median(),
+                    **{factor: extent(inside[factor]) for factor in results.factors},
+                }
+            )
+    caption = (
+        "Over the selected configurations' means, with the extent of each factor."
+        if rows
+        else "Nothing is selected."
+    )
+    lines = plot.rows[chosen].drop(columns="place")
+    return [
+        Table.of("selection", "The selection", caption, pd.DataFrame(rows)),
+        Table.of("configurations", "Selected configurations", "Means over seeds.", lines),
+    ]
+
+
+def median_curves(results: StoredResults) -> dict[str, Any]:
+    """For one data set: each configuration's median traces at a few budgets, and the lowest value of each trace."""
+    x, found = traces.budgets(results.runs, CURVE_POINTS), {}
+    by_configuration = results.runs.reset_index(drop=True).groupby("config_id", observed=True).indices
+    lowest = {}
+    for name in TRACES:
+        values = traces.sampled(results.database, results.runs, name, x)
+        medians = np.array([traces.quartiles(values[rows])[1] for rows in by_configuration.values()], float)
+        drawable = np.isfinite(medians) & (medians > 0)
+        lowest[name] = float(medians[drawable].min()) if drawable.any() else 1.0
+        found[name] = dict(zip(by_configuration, np.where(drawable, medians, None).tolist(), strict=True))  # type: ignore[call-overload]
+    return {"x": x.tolist(), "traces": found, "lowest": lowest}

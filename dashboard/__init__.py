@@ -1,0 +1,1 @@
+"""The web dashboard: a thin, read-only layer over the analysis."""

@@ -1,0 +1,64 @@
+"""The dashboard's view of the database: read-only, and loaded again only when a study has changed."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from swarmsweep.analysis.results import StoredResults, load
+from swarmsweep.db import progress, schema, studies
+from swarmsweep.db.connection import Database
+from swarmsweep.study.errors import SwarmsweepError
+
+T = TypeVar("T")
+
+MOST_KEPT = 64
+
+
+class EmptyError(SwarmsweepError):
+    def __init__(self, database: Database) -> None:
+        super().__init__(
+            f"There are no studies in {database} yet. Start one, for example: swarmsweep run quickstart"
+        )
+
+
+class Source:
+    def __init__(self, location: str) -> None:
+        self._database = Database(location, read_only=True)
+        self._kept: OrderedDict[Hashable, tuple[Hashable, Any]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @property
+    def database(self) -> Database:
+        """Checked on each use, since the first study may arrive after the dashboard has started."""
+        if not schema.exists(self._database):
+            raise EmptyError(self._database)
+        return self._database
+
+    def names(self) -> list[str]:
+        with self.database.read() as session:
+            if names := studies.names(session):
+                return names
+        raise EmptyError(self._database)
+
+    def results(self, name: str) -> StoredResults:
+        with self._database.read() as session:
+            study = studies.find(session, name)
+            counts = progress.of_study(session, study.id)
+        return self.kept(
+            name,
+            (study.id, study.source, counts.total, counts.done, counts.failed),
+            lambda: load(self._database, name),
+        )
+
+    def kept(self, key: Hashable, state: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gave last time, unless `state` has changed since."""
+        with self._lock:
+            known = self._kept.get(key)
+        value: T = known[1] if known and known[0] == state else make()
+        with self._lock:
+            self._kept[key] = state, value
+            self._kept.move_to_end(key)
+            if len(self._kept) > MOST_KEPT:
+                self._kept.popitem(last=False)
+        return value
