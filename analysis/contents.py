@@ -122,7 +122,8 @@ def _questions(results: StoredResults) -> list[Question]:
 
 
 def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
-    sections, findings = [], []
+    sections: list[Section] = []
+    findings: list[str] = []
     for number, question in enumerate(_questions(results), start=1):
         section = Section(
             f"Tests: {telling.heading(question)}", f"test{number}-{question.metric}-by-{question.by}-"

@@ -53,7 +53,7 @@ class Predictor:
         data, columns = self._data, Columns(sheet, decimal)
         lead: list[Any] = []
         if data.task == "series" and plain(data.input_names[0]) not in map(plain, sheet.names):
-            series = np.column_stack([columns.numbers(i, True) for i in _locate(sheet, data.target_names)])
+            series = np.column_stack([_values(sheet, columns, i, ()) for i in _locate(sheet, data.target_names)])
             if len(series) < (reach := max(lags := lags_of(data))):
                 raise SwarmsweepError(
                     f"a prediction needs {reach} earlier values, and there are {len(series)}."

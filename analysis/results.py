@@ -89,9 +89,8 @@ class Results:
 
     def find_level(self, column: str, wanted: Any) -> str:
         levels, text = self.levels(column), level_text(wanted)
-        for same in (lambda a: a == text, lambda a: a.lower() == text.lower()):
-            if found := [level for level in levels if same(level)]:
-                return found[0]
+        if found := [level for level in levels if level.lower() == text.lower()]:
+            return text if text in found else found[0]
         if (value := as_number(text)) is not None and value in (
             values := [as_number(each) for each in levels]
         ):

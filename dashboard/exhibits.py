@@ -12,13 +12,16 @@ from swarmsweep.analysis.figures.chart import FIGURE_FORMATS, Chart
 from swarmsweep.analysis.table import TABLE_FORMATS, Table
 
 
+Exhibit = Table | Chart
+
+
 def address(path: str | None = None, **changes: Any) -> str:
     """This request's query, with some values changed, on this page or another."""
     values = request.args.to_dict(flat=False) | {name: [value] for name, value in changes.items()}
     return f"{path or request.path}?{urlencode(values, doseq=True)}"
 
 
-def page(template: str, items: Iterable[Table | Chart], **context: Any) -> ResponseReturnValue:
+def page(template: str, items: Iterable[Exhibit], **context: Any) -> ResponseReturnValue:
     by_name = {item.name: item for item in items}
     if not (wanted := request.args.get("download")):
         return render_template(template, items=by_name, **context)

@@ -11,7 +11,7 @@ from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.parallel import Parallel, for_browser, parallel
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.dashboard.context import chosen_results, number_argument, source
-from swarmsweep.dashboard.exhibits import page
+from swarmsweep.dashboard.exhibits import Exhibit, page
 from swarmsweep.study.errors import SwarmsweepError
 
 pages = Blueprint("explore", __name__)
@@ -61,7 +61,7 @@ def selected() -> ResponseReturnValue:
     results = _narrowed(chosen_results())
     plot = _plot(results)
     chosen = selection.brushed(plot, _brushes())
-    items = [
+    items: list[Exhibit] = [
         parallel_figure.chart(selection.marked(plot, chosen), _best()),
         *selection.tables(results, plot, chosen),
     ]
@@ -97,5 +97,5 @@ def run() -> ResponseReturnValue:
     if results.runs.empty:
         raise SwarmsweepError("This study has no finished run with that id.")
     charts = [curves.errors(results), *(curves.per_seed(results, name) for name in results.traced)]
-    items = [*(replace(chart, caption="") for chart in charts), *details.of_run(results)]
+    items: list[Exhibit] = [*(replace(chart, caption="") for chart in charts), *details.of_run(results)]
     return page("run.html", items, results=results, run=results.runs.iloc[0])

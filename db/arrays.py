@@ -38,4 +38,4 @@ def load_dataset(session: Session, dataset_id: str) -> Dataset:
     description, arrays = session.run(
         "SELECT CAST(description AS text), arrays FROM dataset WHERE id = :id", id=dataset_id
     ).one()
-    return Dataset(**json.loads(description), **unpack(arrays))
+    return Dataset(**json.loads(description) | unpack(arrays))

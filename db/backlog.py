@@ -64,7 +64,7 @@ def has_runs(session: Session, state: str, study_id: int | None = None) -> bool:
 _PUBLISHER_GONE = "publishing_until < {now}"
 
 
-def publications(session: Session) -> Sequence[sa.Row[Any]]:
+def publications(session: Session) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     """The active studies that no one is publishing. The epoch is NULL where publishing was cut short."""
     return session.run(
         f"""SELECT id, priority, CASE WHEN publishing_until IS NULL THEN epoch END AS epoch FROM study

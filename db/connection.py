@@ -42,12 +42,12 @@ class Session:
         self.connection = connection
         self.postgres = connection.dialect.name == "postgresql"
 
-    def run(self, sql: str, /, **values: Any) -> sa.CursorResult[Any]:
+    def run(self, sql: str, /, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         """A list stands for `IN :name`. Row locks are dropped on SQLite, where a writer holds the file."""
         lists = tuple(name for name, value in values.items() if isinstance(value, list))
         return self.connection.execute(_statement(sql, self.postgres, lists), values)
 
-    def stream(self, sql: str, **values: Any) -> sa.CursorResult[Any]:
+    def stream(self, sql: str, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         """Rows that are fetched as they are used."""
         statement = _statement(sql, self.postgres, ())
         return self.connection.execute(statement, values, execution_options={"yield_per": 10_000})

@@ -68,7 +68,7 @@ def _recent_rates(session: Session, study_id: int) -> tuple[float | None, float 
     return float(runs) / span, work / span
 
 
-def failures(session: Session, study_id: int) -> Sequence[sa.Row[Any]]:
+def failures(session: Session, study_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     """The causes of the study's failed runs, the commonest first, each with one run as an example."""
     return session.run(
         f"""SELECT run.error AS cause, count(*) AS runs, min(run.id) AS example FROM {STUDY_RUNS}

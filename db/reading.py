@@ -48,7 +48,7 @@ def cells(session: Session, study_id: int) -> list[StoredCell]:
     return [StoredCell(*row[:3], json.loads(row[3]), row[4], json.loads(row[5])) for row in rows]
 
 
-def finished_runs(session: Session, study_id: int) -> sa.CursorResult[Any]:
+def finished_runs(session: Session, study_id: int) -> sa.CursorResult[*tuple[Any, ...]]:
     """With the optional measures that any run in the database has."""
     in_use = {*MEASURES, *session.run("SELECT DISTINCT name FROM measure").scalars()}
     measures = ", ".join(
@@ -62,7 +62,7 @@ def finished_runs(session: Session, study_id: int) -> sa.CursorResult[Any]:
     )
 
 
-def members(session: Session, study_id: int) -> sa.CursorResult[Any]:
+def members(session: Session, study_id: int) -> sa.CursorResult[*tuple[Any, ...]]:
     return session.run(
         f"""SELECT DISTINCT network.run_id, member, {", ".join(MEMBER_MEASURES)}
         FROM {STUDY_RUNS} JOIN network ON network.run_id = run.id WHERE study.id = :id""",
@@ -87,7 +87,7 @@ def trace_values(session: Session, study_id: int, name: str, evaluations: int) -
     return {row[0]: row[1] for row in rows}
 
 
-def provenance(session: Session, study_id: int) -> Sequence[sa.Row[Any]]:
+def provenance(session: Session, study_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     return session.run(
         f"""SELECT host, cpu, CAST(versions AS text) AS versions, method_version, kernel_version,
             count(*) AS runs, sum(result.seconds) AS seconds, min(finished_at) AS first, max(finished_at) AS last
@@ -114,7 +114,8 @@ def finished_run(session: Session, run_id: str) -> StoredRun:
 
 def trace_extents(session: Session, run_ids: Sequence[str]) -> tuple[list[tuple[str, int, int]], list[str]]:
     """Each run's id, iterations and evaluations, and the names of the traces that any of them has."""
-    extents, names = {}, set()
+    extents: dict[str, tuple[str, int, int]] = {}
+    names: set[str] = set()
     for ids in chunks(run_ids):
         rows = session.run("SELECT run_id, iterations, evaluations FROM result WHERE run_id IN :ids", ids=ids)
         extents |= {row[0]: (row[0], row[1], row[2]) for row in rows}

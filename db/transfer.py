@@ -43,7 +43,7 @@ class _Copier:
         for each in sorted(set(ids) - there):
             self.rows(table, key, [each])
 
-    def results(self, runs: list[sa.Row[Any]]) -> int:
+    def results(self, runs: list[sa.Row[*tuple[Any, ...]]]) -> int:
         """Copy the results that the target lacks. A worker there that holds such a run loses its claim."""
         sql = "SELECT id, state FROM run WHERE id IN :ids ORDER BY id FOR UPDATE"
         ids = [row.id for row in self.target.run(sql, ids=[run.id for run in runs]) if row.state != "done"]

@@ -38,14 +38,14 @@ def mark_stopped(session: Session, worker_id: str) -> None:
     session.run("UPDATE worker SET stopped = true WHERE id = :id", id=worker_id)
 
 
-def live(session: Session) -> Sequence[sa.Row[Any]]:
+def live(session: Session) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     return session.run(
         "SELECT host, pid, slots, note FROM worker WHERE NOT stopped AND seen_at > {now} - :silent ORDER BY 1, 2",
         silent=SILENT_SECONDS,
     ).all()
 
 
-def not_stopped_on(session: Session, host: str) -> Sequence[sa.Row[Any]]:
+def not_stopped_on(session: Session, host: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     return session.run(
         "SELECT id, pid, process_start FROM worker WHERE NOT stopped AND host = :host", host=host
     ).all()

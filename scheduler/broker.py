@@ -88,9 +88,11 @@ class Queue:
 
     def epoch(self) -> str:
         """A token that lasts as long as the messages do: a new one shows that Redis has lost them."""
-        key = f"{self.name}.epoch"
+        key, pipeline = f"{self.name}.epoch", self._redis.pipeline()
+        pipeline.setnx(key, uuid.uuid4().hex)
+        pipeline.get(key)
         with self._broker.reachable():
-            _, epoch = self._redis.pipeline().setnx(key, uuid.uuid4().hex).get(key).execute()
+            _, epoch = pipeline.execute()
         return str(epoch.decode())
 
     def lengths(self) -> list[int]:

@@ -46,8 +46,8 @@ def read_question(
     options = table(given, where, [option.name for option in fields(Question)])
     options = {name: value for name, value in options.items() if value is not None}
     if "by" not in options and len(factors) != 1:
-        choices = ", ".join([*factors, WHOLE_CONFIGURATION])
-        cause = f"say which factor to compare by: {choices}" if factors else "the study varies nothing"
+        offered = ", ".join([*factors, WHOLE_CONFIGURATION])
+        cause = f"say which factor to compare by: {offered}" if factors else "the study varies nothing"
         raise SwarmsweepError(f"{where}: {cause}.")
     by = options.get("by") or next(iter(factors))
     options["by"] = known_name(by, [*factors, WHOLE_CONFIGURATION], "factor", where)
@@ -63,7 +63,8 @@ def read_question(
     if "control" in options:
         options["control"] = str(options["control"])
     levels = table(options.get("where", {}), f"{where}: where", factors, "factor")
-    return Question(**options | {"where": {factor: str(level) for factor, level in levels.items()}})
+    options["where"] = {factor: str(level) for factor, level in levels.items()}
+    return Question(**options)
 
 
 def read_questions(value: Any, factors: Collection[str], datasets: Collection[str]) -> list[Question]:

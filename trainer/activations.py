@@ -47,7 +47,7 @@ def _tanh(values: Array) -> Array:
 
 def _tanh_slope(outputs: Array) -> Array:
     slopes: Array = np.square(outputs)
-    return np.subtract(1, slopes, out=slopes)  # type: ignore[no-any-return]
+    return np.subtract(1, slopes, out=slopes)
 
 
 def _relu(values: Array) -> Array:

@@ -97,8 +97,7 @@ class Pso(Optimiser):
         """Which particles lie beyond the weight bound, (R, particles); None if no run has one."""
         if not self._bounded:
             return None
-        beyond: Array = (np.abs(self.positions, out=self._pull) > self._bound).any(axis=2)
-        return beyond
+        return np.asarray((np.abs(self.positions, out=self._pull) > self._bound).any(axis=2))
 
     def tell(self, errors: Array) -> bool:
         if (beyond := self.infeasible()) is not None:  # the repair of Venter and Sobieszczanski-Sobieski

@@ -1,5 +1,7 @@
 """A measure against a parameter."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -42,7 +44,7 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
             style = "-" if joined and numeric else ""
             axes.plot(at, median, MARKERS[index] + style, color=COLOURS[index], markersize=3 if joined else 2)
         if not numeric:
-            tilt = (
+            tilt: dict[str, Any] = (
                 {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
                 if len("".join(levels)) > 16
                 else {}

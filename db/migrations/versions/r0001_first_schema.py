@@ -1,4 +1,4 @@
-"""The first schema. docs/database.md describes the tables. Times are seconds since 1970."""
+"""The first schema. docs/design.md describes the tables. Times are seconds since 1970."""
 
 import uuid
 from typing import Any
@@ -15,7 +15,7 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 JSON = sa.Text().with_variant(postgresql.JSON(), "postgresql")
 JSONB = sa.Text().with_variant(postgresql.JSONB(), "postgresql")
 FLOATS = sa.LargeBinary().with_variant(postgresql.ARRAY(sa.REAL()), "postgresql")
-INT, FLOAT, TEXT = sa.BigInteger(), sa.Double(), sa.Text()
+INT, FLOAT, TEXT = sa.BigInteger, sa.Double, sa.Text
 
 
 def required(name: str, kind: Any, *more: Any, default: Any = None) -> sa.Column[Any]:

@@ -1,0 +1,198 @@
+"""Seeded random faults over one study on a real cluster, then a check of every bit against an undisturbed run.
+
+python benchmarks/chaos.py [FAULTS [SEED]]
+
+Leases have their default length. Checkpoints are every two seconds, so that the long runs resume many times.
+"""
+
+import random
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+import redis
+from common import Site, cluster, laptop
+
+from swarmsweep.db import results
+from swarmsweep.db.connection import Database
+from swarmsweep.services.stack import Stack
+from swarmsweep.study.errors import UnavailableError
+
+WORKERS = 3
+FROZEN_SECONDS = 20  # past the lease
+OUTAGE_SECONDS = 60
+STUDY = """name = "chaos"
+datasets = ["iris", "henon"]
+seeds = {seeds}
+[variants]
+pso = {{ iterations = 600 }}
+gcpso = {{ iterations = 600, algorithm = "gcpso" }}
+niches = {{ iterations = 150, algorithm = "niche_pso" }}
+stopping = {{ iterations = 900, stop = "stagnation", patience = 30 }}
+"""
+LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2\n[params]\niterations = 60000\nalgorithm = "gcpso"\n'
+
+
+def family(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return [parent := psutil.Process(pid), *parent.children()]
+    return []
+
+
+def send(processes: list[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+def unfinished(database: Database, state: str = "pending', 'running") -> int:
+    while True:
+        with suppress(UnavailableError), database.read() as session:
+            return int(session.run(f"SELECT count(*) FROM run WHERE state IN ('{state}')").scalar_one())
+        time.sleep(0.2)
+
+
+class Chaos:
+    def __init__(self, site: Site, stack: Stack, seed: int) -> None:
+        self.site, self.stack, self.chance = site, stack, random.Random(seed)
+        self.workers = [site.start("worker", "--concurrency", 1) for _ in range(WORKERS)]
+        self.seeds = 0
+        self.extend()
+
+    def extend(self) -> None:
+        self.seeds += 40
+        self.site.run("submit", self.site.write("chaos.toml", STUDY.format(seeds=self.seeds)))
+
+    def victim(self) -> list[psutil.Process]:
+        return family(self.chance.choice(self.workers).pid)
+
+    def replace_the_dead(self) -> None:
+        self.workers = [w if w.poll() is None else self.site.start("worker", "--concurrency", 1) for w in self.workers]
+
+    def kill_a_child(self) -> None:
+        send(self.victim()[1:], signal.SIGKILL)
+
+    def kill_a_worker(self) -> None:
+        send(self.victim(), signal.SIGKILL)
+
+    def kill_a_parent(self) -> None:
+        send(self.victim()[:1], signal.SIGKILL)
+
+    def pre_empt_a_worker(self) -> None:
+        send(self.victim(), signal.SIGTERM)
+
+    def freeze_a_worker(self) -> None:
+        send(frozen := self.victim(), signal.SIGSTOP)
+        threading.Timer(FROZEN_SECONDS, send, (frozen, signal.SIGCONT)).start()
+
+    def kill_a_submitter(self) -> None:
+        self._kill_soon("submit", "chaos.toml")
+
+    def kill_a_local_run(self) -> None:
+        self._kill_soon("run", "chaos.toml", "--workers", "1")
+
+    def _kill_soon(self, *command: str) -> None:
+        process = self.site.start(*command)
+        threading.Timer(self.chance.uniform(0.5, 3), lambda: send(family(process.pid), signal.SIGKILL)).start()
+
+    def flush_redis(self) -> None:
+        redis.Redis.from_url(self.stack.broker_url).flushall()
+
+    def deliver_all_twice(self) -> None:
+        client = redis.Redis.from_url(self.stack.broker_url)
+        for key in client.scan_iter(_type="list"):
+            if messages := client.lrange(key, 0, 500):
+                client.rpush(key, *messages)
+
+    def kill_redis(self) -> None:
+        self._restart(self.stack.redis, kill=True)
+
+    def restart_redis(self) -> None:
+        self._restart(self.stack.redis, kill=False)
+
+    def kill_postgres(self) -> None:
+        self._restart(self.stack.postgres, kill=True)
+
+    def restart_postgres(self) -> None:
+        self._restart(self.stack.postgres, kill=False)
+
+    def lose_postgres_for_a_minute(self) -> None:
+        self._restart(self.stack.postgres, kill=False, away=OUTAGE_SECONDS)
+
+    def _restart(self, server: object, kill: bool, away: float = 0.1) -> None:
+        if kill:
+            send(family(server.pid), signal.SIGKILL)
+        server.stop()
+        time.sleep(away)
+        server.start()
+
+
+WEIGHTS = {
+    **{"kill_a_child": 6, "kill_a_worker": 3, "kill_a_parent": 2, "pre_empt_a_worker": 3, "freeze_a_worker": 0.6},
+    **{"kill_a_submitter": 1, "kill_a_local_run": 1, "flush_redis": 4, "deliver_all_twice": 4},
+    **{"kill_redis": 2, "restart_redis": 1, "kill_postgres": 1, "restart_postgres": 1},
+}
+
+
+def recovery_seconds(chaos: Chaos, database: Database) -> float:
+    """From kill -9 of a busy worker until another holds its runs."""
+    held = "SELECT run.id, attempt, worker.pid FROM run JOIN worker ON worker.id = worker_id WHERE state = 'running'"
+    while True:
+        with database.read() as session:
+            if row := session.run(held).first():
+                send(family(row.pid), signal.SIGKILL)
+                break
+    began = time.monotonic()
+    while True:
+        with database.read() as session:
+            attempt, state = session.run("SELECT attempt, state FROM run WHERE id = :id", id=row.id).one()
+        if attempt > row.attempt or state == "done":
+            return time.monotonic() - began
+        time.sleep(0.1)
+
+
+def compare(disturbed: Database, calm: Database) -> str:
+    with disturbed.read() as ours, calm.read() as theirs:
+        expected = set(theirs.run("SELECT run_id FROM results").scalars())
+        found = Counter(ours.run("SELECT run_id FROM results").scalars())
+        different = sum(
+            bool(results.load_outcome(ours, run, "float32").differences(results.load_outcome(theirs, run, "float32")))
+            for run in found
+        )
+        again = ours.run("SELECT count(*) FROM result WHERE attempts > 1").scalar_one()
+    lost, duplicated = len(expected - found.keys()), found.total() - len(found)
+    return f"{len(expected):,} runs ({again} taken more than once): {lost} lost, {duplicated} duplicated, {different} different"
+
+
+def main(faults: int, seed: int) -> None:
+    with cluster(checkpoint_seconds="2") as (site, stack), laptop() as calm:
+        site.run("submit", site.write("long.toml", LONG))
+        chaos, database = Chaos(site, stack, seed), Database(stack.db_url)
+        try:
+            print(f"Lost work ran again after {recovery_seconds(chaos, database):.1f} s", flush=True)
+            plan = chaos.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults - 1)
+            plan.insert(faults // 2, "lose_postgres_for_a_minute")
+            for fault in plan:
+                if unfinished(database, "pending") < 100:  # every fault must find the study unfinished
+                    chaos.extend()
+                chaos.replace_the_dead()
+                time.sleep(chaos.chance.uniform(0, 1))
+                getattr(chaos, fault)()
+            print(dict(Counter(plan).most_common()), flush=True)
+            while unfinished(database):
+                chaos.replace_the_dead()
+                time.sleep(1)
+        finally:
+            for worker in chaos.workers:
+                send(family(worker.pid), signal.SIGKILL)
+        for name in ("chaos.toml", "long.toml"):
+            calm.run("run", site.folder / name)
+        print(f"{faults} faults, {compare(database, Database(calm.folder / 'swarmsweep.db'))}")
+
+
+if __name__ == "__main__":
+    main(*map(int, [*sys.argv[1:], *(200, 0)[len(sys.argv) - 1 :]]))
