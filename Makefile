@@ -22,7 +22,7 @@ demo: .venv/installed
 	@echo "Open $$PWD/demo/report/index.html"
 
 test: tools lint
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
 # mypy and import-linter do not follow pyproject.toml's package-dir, so they get a tree of links instead.
 lint: .venv/installed-dev

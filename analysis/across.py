@@ -23,9 +23,7 @@ def pairwise(centres: Array, pairs: tuple[Sequence[int], Sequence[int]], questio
     """Signed-rank tests. On the log scale the estimate and its interval are ratios."""
     with np.errstate(divide="ignore", over="ignore"):
         values = (np.log(centres) if question.scale == "log" else centres).T
-        tests = two_sample(
-            "signed_rank", values[pairs[0]], values[pairs[1]], question.alternative, question.alpha
-        )
+        tests = two_sample("signed_rank", values[pairs[0]], values[pairs[1]], question.alternative, question.alpha)
         if question.scale == "log":
             tests[["estimate", "low", "high"]] = np.exp(tests[["estimate", "low", "high"]])
     return tests
@@ -52,9 +50,7 @@ def trend(centres: Array, alternative: str) -> dict[str, object]:
     sets, levels = centres.shape
     ranks = stats.rankdata(centres, axis=1)
     method = "exact" if levels <= 6 and sets <= 20 and (ranks % 1 == 0).all() else "asymptotic"
-    rising, falling = (
-        stats.page_trend_test(r, ranked=True, method=method).pvalue for r in (ranks, ranks[:, ::-1])
-    )
+    rising, falling = (stats.page_trend_test(r, ranked=True, method=method).pvalue for r in (ranks, ranks[:, ::-1]))
     p = {"greater": rising, "less": falling}.get(alternative, min(1.0, 2 * min(rising, falling)))
     steps = np.arange(levels) - (levels - 1) / 2
     effect = float((ranks @ steps).mean() / (steps @ steps))

@@ -62,9 +62,7 @@ def compare(results: Results, question: Question) -> Comparison:
 def _strata(runs: pd.DataFrame, factors: list[str], by: str, notes: list[str]) -> pd.Categorical:
     """Other factors split the comparison, unless they only ever change together with `by`."""
     others = [name for name in factors if by not in (name, WHOLE_CONFIGURATION) and runs[name].nunique() > 1]
-    crossed = [
-        name for name in others if runs.groupby(["dataset", by], observed=True)[name].nunique().max() > 1
-    ]
+    crossed = [name for name in others if runs.groupby(["dataset", by], observed=True)[name].nunique().max() > 1]
     if bound := [name for name in others if name not in crossed]:
         notes.append(
             f"Each level of {by} comes with its own {listed(bound)}: whole configurations are compared, "
@@ -72,14 +70,9 @@ def _strata(runs: pd.DataFrame, factors: list[str], by: str, notes: list[str]) -
         )
     if not crossed:
         return pd.Categorical.from_codes(np.zeros(len(runs), int), [""])
-    notes.append(
-        f"Runs that differ in {listed(crossed)} are not pooled: each setting is compared on its own."
-    )
+    notes.append(f"Runs that differ in {listed(crossed)} are not pooled: each setting is compared on its own.")
     grouped = runs.groupby(crossed, observed=True)
-    names = [
-        " ".join(map("{}={}".format, crossed, key))
-        for key in grouped.size().reset_index()[crossed].to_numpy()
-    ]
+    names = [" ".join(map("{}={}".format, crossed, key)) for key in grouped.size().reset_index()[crossed].to_numpy()]
     return pd.Categorical.from_codes(grouped.ngroup(), names)
 
 
@@ -87,27 +80,17 @@ def _pairs(levels: list[str], control: str | None) -> tuple[list[int], list[int]
     if control is None:
         pairs = list(itertools.combinations(range(len(levels)), 2))
     else:
-        pairs = [
-            (levels.index(control), b)
-            for b, level in enumerate(levels)
-            if control in levels and level != control
-        ]
+        pairs = [(levels.index(control), b) for b, level in enumerate(levels) if control in levels and level != control]
     return [a for a, _ in pairs], [b for _, b in pairs]
 
 
-def _per_dataset(
-    samples: pd.DataFrame, centres: pd.Series, control: str | None, question: Question
-) -> pd.DataFrame:
+def _per_dataset(samples: pd.DataFrame, centres: pd.Series, control: str | None, question: Question) -> pd.DataFrame:
     keys = samples.index.to_frame(index=False)
     blocks = keys.groupby(["given", "dataset"], observed=True).indices.values()
     if control is None and (tests := sum(len(rows) * (len(rows) - 1) // 2 for rows in blocks)) > MOST_TESTS:
-        raise SwarmsweepError(
-            f"All pairs would make {tests:,} tests; the limit is {MOST_TESTS:,}. Name a control."
-        )
+        raise SwarmsweepError(f"All pairs would make {tests:,} tests; the limit is {MOST_TESTS:,}. Name a control.")
     levels = keys["level"].to_numpy()
-    a, b = np.hstack(
-        [rows[np.array(_pairs(list(levels[rows]), control), int)] for rows in sorted(blocks, key=min)]
-    )
+    a, b = np.hstack([rows[np.array(_pairs(list(levels[rows]), control), int)] for rows in sorted(blocks, key=min)])
     if not len(a):
         raise SwarmsweepError(
             f"No two levels of {question.by} have finished runs with all else equal. "
@@ -141,16 +124,12 @@ def _across(
             if question.by not in UNORDERED and all(as_number(level) is not None for level in levels):
                 omnibus.append({"given": given, **across.trend(values, question.alternative)})
     if incomplete:
-        notes.append(
-            f"The tests across data sets leave out {listed(sorted(incomplete))}: a level has no runs there."
-        )
+        notes.append(f"The tests across data sets leave out {listed(sorted(incomplete))}: a level has no runs there.")
     if not pairwise:
         notes.append("There are too few data sets for a test across them.")
         return pd.DataFrame(), pd.DataFrame(), pd.DataFrame()
     if question.scale == "log" and (centres == 0).any():
-        notes.append(
-            f"Some {question.centre}s are 0. A ratio to 0 counts as the largest, and 0 to 0 as a tie."
-        )
+        notes.append(f"Some {question.centre}s are 0. A ratio to 0 counts as the largest, and 0 to 0 as a tie.")
 
     def judged(tests: pd.DataFrame) -> pd.DataFrame:
         return with_verdicts(tests, question.correction, question.alpha)

@@ -45,8 +45,7 @@ def _against(control: str, metric: str, expected: str, *levels: str, **options: 
         question = Question(evidence.results.factors[0], metric, control=control, **options)
         rows = compare(evidence.results, question).across.set_index("b").loc[list(levels)]
         words = [
-            f"{b}: {r['verdict']} (ratio {r['estimate']:.3g}, p = {r['p_adjusted']:.2g})"
-            for b, r in rows.iterrows()
+            f"{b}: {r['verdict']} (ratio {r['estimate']:.3g}, p = {r['p_adjusted']:.2g})" for b, r in rows.iterrows()
         ]
         verdicts = [_judged(verdict, expected) for verdict in rows["verdict"]]
         return None if None in verdicts else all(verdicts), f"{metric} against {control}. {'; '.join(words)}."
@@ -140,9 +139,7 @@ CONCLUSIONS: dict[str, list[tuple[str, Check]]] = {
         ),
         ("Severe divergence comes only with sigmoid and tanh units.", _only_bounded_diverge),
     ],
-    "steepness": [
-        ("A steeper sigmoid lessens divergence.", _omnibus("diversity", _TREND, "falls", centre="median"))
-    ],
+    "steepness": [("A steeper sigmoid lessens divergence.", _omnibus("diversity", _TREND, "falls", centre="median"))],
     "adaptive": [
         (
             "On scaled data PSO-LG overfits more than PSO.",

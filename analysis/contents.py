@@ -86,26 +86,18 @@ def _add_ensemble_paper(found: Chapter) -> None:
     if len(found.results.levels("variant")) > 1:
         hypotheses = ensembles.hypotheses(found.results)
         found.findings[:0] = ensembles.findings(hypotheses)
-        found.sections.insert(
-            0, Section("Beside the paper", items=[hypotheses, ensembles.beside(found.results)])
-        )
+        found.sections.insert(0, Section("Beside the paper", items=[hypotheses, ensembles.beside(found.results)]))
 
 
 def _add_published(found: Chapter, original: str, cells: pd.DataFrame) -> None:
     beside = published.beside(found.results, original)
     judged = conclusions.table(original, conclusions.Evidence(found.results, cells))
     agree, tested = found.agreement = published.agreement(beside)
-    sentences = [f"{agree} of the {tested} published e_t and e_g means on real data agree with ours."] * bool(
-        tested
-    )
+    sentences = [f"{agree} of the {tested} published e_t and e_g means on real data agree with ours."] * bool(tested)
     supported = int((judged.data["our runs"] == "supported").sum())
-    sentences.append(
-        f"Our runs support {supported} of the thesis's {counted(len(judged.data), 'conclusion')} here."
-    )
+    sentences.append(f"Our runs support {supported} of the thesis's {counted(len(judged.data), 'conclusion')} here.")
     found.findings[:0] = sentences
-    found.sections.insert(
-        0, Section("Beside the thesis", sentences=sentences, items=[judged, published.table(beside)])
-    )
+    found.sections.insert(0, Section("Beside the thesis", sentences=sentences, items=[judged, published.table(beside)]))
 
 
 def _questions(results: StoredResults) -> list[Question]:
@@ -125,9 +117,7 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
     sections: list[Section] = []
     findings: list[str] = []
     for number, question in enumerate(_questions(results), start=1):
-        section = Section(
-            f"Tests: {telling.heading(question)}", f"test{number}-{question.metric}-by-{question.by}-"
-        )
+        section = Section(f"Tests: {telling.heading(question)}", f"test{number}-{question.metric}-by-{question.by}-")
         sections.append(section)
         try:
             comparison = compare(results, question)
@@ -144,9 +134,7 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
             findings.append(" ".join(s for s in section.sentences if s not in repeated))
         if not results.study.definition.get("comparisons") and question.metric == "e_g":
             unpaired = telling.tables(compare(results, replace(question, test="mann_whitney")))[0]
-            section.items.append(
-                replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney")
-            )
+            section.items.append(replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney"))
     return sections, findings
 
 
@@ -200,9 +188,7 @@ def _provenance(results: StoredResults) -> Table:
             {
                 "host": row.host,
                 "processor": row.cpu,
-                "versions": ", ".join(
-                    f"{name} {version}" for name, version in json.loads(row.versions).items()
-                ),
+                "versions": ", ".join(f"{name} {version}" for name, version in json.loads(row.versions).items()),
                 "method": row.method_version,
                 "kernel": row.kernel_version,
                 "runs": row.runs,

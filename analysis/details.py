@@ -30,9 +30,7 @@ def of_run(results: StoredResults) -> list[Table]:
         **{"finished (UTC)": moment(run.finished_at), "data set hash": run.dataset_id},
     }
     tables = [
-        listing(
-            "Measures", {**measures, "overflowed": outcome.overflowed, "evaluations": outcome.evaluations}
-        ),
+        listing("Measures", {**measures, "overflowed": outcome.overflowed, "evaluations": outcome.evaluations}),
         listing("Parameters", {name: level_text(value) for name, value in sorted(run.settings.items())}),
         listing("Provenance", provenance),
     ]

@@ -59,9 +59,7 @@ def gain_table(results: StoredResults) -> Table:
     ensembles = {(c.dataset, c.config_id) for c in results.cells if c.settings["ensemble_size"] > 1}
     by_seed = by_seed[by_seed.index.isin(ensembles)]
     data = (
-        _tests(by_seed["member"], by_seed["ensemble"], "signed_rank")
-        .drop(columns="n_b")
-        .rename(columns={"n_a": "n"})
+        _tests(by_seed["member"], by_seed["ensemble"], "signed_rank").drop(columns="n_b").rename(columns={"n_a": "n"})
     )
     caption = (
         "The ensemble's error minus that of its member with the lowest training error: the misclassified share, or "
@@ -71,9 +69,7 @@ def gain_table(results: StoredResults) -> Table:
 
 
 def hypotheses(results: StoredResults) -> Table:
-    by_seed = errors(results).pivot(
-        index="dataset", columns=["variant", "seed"], values=["member", "ensemble"]
-    )
+    by_seed = errors(results).pivot(index="dataset", columns=["variant", "seed"], values=["member", "ensemble"])
     pairs = {
         "H1": (("member", "gde"), ("ensemble", "gde")),
         "H2": (("member", "npsoe"), ("ensemble", "npsoe")),
@@ -87,9 +83,7 @@ def hypotheses(results: StoredResults) -> Table:
     data["ours"] = np.select(
         [data["verdict"] == LOWER, data["verdict"] == "higher"], ["accepted", "reversed"], data["verdict"]
     )
-    data["paper"] = [
-        "accepted" if row.hypothesis in ACCEPTED[row.dataset] else "rejected" for row in data.itertuples()
-    ]
+    data["paper"] = ["accepted" if row.hypothesis in ACCEPTED[row.dataset] else "rejected" for row in data.itertuples()]
     shown = pd.DataFrame({"dataset": data["dataset"].unique()})
     for name, rows in data.groupby("hypothesis"):
         shown[f"{name}, ours"] = [f"{row.ours} (p = {row.p_adjusted:.2g})" for row in rows.itertuples()]
@@ -132,8 +126,7 @@ def beside(results: StoredResults) -> Table:
             row[f"{method}, ours"] = f"{number(cell.ours, 3)} ({number(cell.sd, 2)})"
             row[f"{method}, paper"] = f"{cell.published:g} ({cell.published_sd:g})"
         rows.append(
-            row
-            | {"trivial": cells["trivial"].iloc[0], "remark": "not comparable" * (dataset in NOT_COMPARABLE)}
+            row | {"trivial": cells["trivial"].iloc[0], "remark": "not comparable" * (dataset in NOT_COMPARABLE)}
         )
     caption = (
         "Mean (standard deviation) on the generalisation patterns. Trivial is the error of always answering the "

@@ -22,9 +22,7 @@ def result_tables(database: Database, name: str, for_spreadsheet: bool = False) 
     """The study's rows of the `results` view, in one set of types whatever the database."""
     with database.read() as session:
         studies.find(session, name)
-        kinds = (
-            _NAMES | views.known_parameters(session) | dict.fromkeys(views.measure_values(session), "float")
-        )
+        kinds = _NAMES | views.known_parameters(session) | dict.fromkeys(views.measure_values(session), "float")
         kinds |= {
             "overflowed": "bool",
             "seconds": "float",
@@ -64,9 +62,7 @@ def run_traces(database: Database, run_ids: list[str]) -> Iterator[pa.Table]:
         with database.read() as session:
             for name in names:
                 found = bulk.read_traces(session, ids.tolist(), name)
-                values = np.concatenate(
-                    [found.get(run[0], np.full(run[1], np.nan, np.float32)) for run in chunk]
-                )
+                values = np.concatenate([found.get(run[0], np.full(run[1], np.nan, np.float32)) for run in chunk])
                 columns.append(pa.array(values, mask=np.isnan(values)))
         yield pa.table(columns, schema=schema)
 
@@ -88,9 +84,7 @@ def _write(tables: Iterable[pa.Table], path: Path) -> Path:
             writer = pyarrow.csv.CSVWriter(unfinished, schema)
         else:
             texts = [field.name for field in schema if field.type == pa.string()]
-            writer = pyarrow.parquet.ParquetWriter(
-                unfinished, schema, compression="zstd", use_dictionary=texts
-            )
+            writer = pyarrow.parquet.ParquetWriter(unfinished, schema, compression="zstd", use_dictionary=texts)
         with writer:
             for table in tables:
                 writer.write_table(table)

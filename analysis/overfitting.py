@@ -29,9 +29,7 @@ def per_run(results: StoredResults) -> pd.DataFrame:
         for e_g in traces.stream(results.database, results.runs, "e_g"):
             assert e_g is not None
             lowest = int(e_g.argmin())
-            rows.append(
-                (lowest + 1, 0.0 if e_g[-1] == e_g[lowest] else 100 * (float(e_g[-1] / e_g[lowest]) - 1))
-            )
+            rows.append((lowest + 1, 0.0 if e_g[-1] == e_g[lowest] else 100 * (float(e_g[-1] / e_g[lowest]) - 1)))
     found = pd.DataFrame(rows, results.runs.index, ["lowest_at", "loss_percent"])
     return pd.concat([results.runs[[*CELL, "seed", "run_id", "e_t", "e_g", "rho_f"]], found], axis=1)
 
@@ -44,9 +42,7 @@ def per_configuration(results: StoredResults) -> pd.DataFrame:
     behind = (cells["e_t"] > best) & (cells["e_g"] > UNDERFIT_RATIO * best)
     under = behind | (cells["e_t"] >= TRIVIAL_SHARE * cells["mean_predictor"])
     over = cells["loss_percent"] > OVERFIT_LOSS
-    return cells.assign(
-        verdict=np.select([over & ~under, under & ~over, over & under], VERDICTS[:3], VERDICTS[3])
-    )
+    return cells.assign(verdict=np.select([over & ~under, under & ~over, over & under], VERDICTS[:3], VERDICTS[3]))
 
 
 def table(cells: pd.DataFrame) -> Table:

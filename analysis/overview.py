@@ -24,11 +24,7 @@ class StudyState:
             return "failed" if self.progress.failed else "done"
         if self.study.paused:
             return "paused"
-        return (
-            "running"
-            if self.manned and (self.progress.running or self.progress.runs_per_second)
-            else "waiting"
-        )
+        return "running" if self.manned and (self.progress.running or self.progress.runs_per_second) else "waiting"
 
     @property
     def rate(self) -> float | None:
@@ -52,11 +48,7 @@ class Overview:
 
 def load(database: Database, name: str | None = None) -> Overview:
     with database.read() as session:
-        found = (
-            studies.members(session, name)
-            if name
-            else [studies.find(session, n) for n in studies.names(session)]
-        )
+        found = studies.members(session, name) if name else [studies.find(session, n) for n in studies.names(session)]
         live, states = workers.live(session), []
         for study in found:
             counts = progress.of_study(session, study.id)

@@ -57,12 +57,22 @@ def _spread(values: Array, log: bool) -> Array:
     return places
 
 
+def _round_marks(low: float, high: float, log: bool) -> list[float]:
+    from matplotlib.ticker import LogLocator, MaxNLocator
+
+    locator = (
+        LogLocator(subs=(1,) if high > 1000 * low else (1, 3), numticks=9) if log else MaxNLocator(6, steps=[1, 2, 5])
+    )
+    return [float(mark) for mark in locator.tick_values(low, high) if low <= mark <= high]
+
+
 def _number_axis(name: str, values: Array) -> Axis:
     log, finite = wants_log(np.unique(values)), np.unique(values[np.isfinite(values)])
-    marks = (np.geomspace if log else np.linspace)(finite[0], finite[-1], 5) if len(finite) > 1 else finite
-    ticks = [
-        (float(place), number(float(mark), 3)) for place, mark in zip(_spread(marks, log), marks, strict=True)
-    ]
+    if len(finite) < 2:
+        return Axis(name, False, [(0.5, number(float(value), 3)) for value in finite], _spread(values, False))
+    marks = _round_marks(finite[0], finite[-1], log)
+    places = _spread(np.array([finite[0], finite[-1], *marks]), log)[2:]
+    ticks = [(place, number(mark, 6)) for place, mark in zip(places.tolist(), marks, strict=True)]
     return Axis(name, log, ticks, _spread(values, log))
 
 
@@ -101,9 +111,13 @@ def parallel(results: Results, measure: str | None = None, share: float = 0.2, b
         f"and each data set's {'best' if best else 'worst'} is dashed."
     )
     highlighted, extreme = (in_share(results, measure, each, best).to_numpy() for each in (share, 0))
-    return Parallel(
-        axes, rows.assign(place=standing(results, measure)), measure, highlighted, extreme, caption
-    )
+    return Parallel(axes, rows.assign(place=standing(results, measure)), measure, highlighted, extreme, caption)
+
+
+def _cell_text(cell: Any) -> str:
+    """A Sobol level has twelve digits, which are too many to read."""
+    is_long_level = isinstance(cell, str) and "." in cell and len(cell) > 7 and as_number(cell) is not None
+    return number(float(cell), 5) if is_long_level else number(cell)
 
 
 def for_browser(plot: Parallel) -> dict[str, Any]:
@@ -116,7 +130,7 @@ def for_browser(plot: Parallel) -> dict[str, Any]:
         "lines": [
             {
                 "at": [None if np.isnan(place) else place for place in at],
-                "cells": [number(cell) for cell in cells],
+                "cells": [_cell_text(cell) for cell in cells],
                 "config": config_id,
                 "place": None if np.isnan(place) else place,
                 "highlighted": highlighted,

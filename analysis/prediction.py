@@ -38,15 +38,11 @@ class Predictor:
             known_name(run.settings.get(name, "sigmoid"), ACTIVATIONS, "plug-in activation", f"Run {run_id}")
         self._model = Model(run.settings, outcome.model, outcome.weights, len(self._data.classes))
 
-    def on_file(
-        self, path: Path, header: bool | None, decimal: str | None, sheet: str | None
-    ) -> dict[str, list[Any]]:
+    def on_file(self, path: Path, header: bool | None, decimal: str | None, sheet: str | None) -> dict[str, list[Any]]:
         if decimal not in (None, ".", ","):
             raise SwarmsweepError(f'The decimal mark must be "." or ",", not {decimal!r}.')
         with blamed_on(path):
-            found = formats.read_file(
-                path, [*self._data.input_names, *self._data.target_names], header, sheet
-            )
+            found = formats.read_file(path, [*self._data.input_names, *self._data.target_names], header, sheet)
             return self.on_sheet(found, decimal)
 
     def on_sheet(self, sheet: Sheet, decimal: str | None = None) -> dict[str, list[Any]]:
@@ -55,26 +51,18 @@ class Predictor:
         if data.task == "series" and plain(data.input_names[0]) not in map(plain, sheet.names):
             series = np.column_stack([_values(sheet, columns, i, ()) for i in _locate(sheet, data.target_names)])
             if len(series) < (reach := max(lags := lags_of(data))):
-                raise SwarmsweepError(
-                    f"a prediction needs {reach} earlier values, and there are {len(series)}."
-                )
+                raise SwarmsweepError(f"a prediction needs {reach} earlier values, and there are {len(series)}.")
             inputs, lead = windows(series, lags), [None] * reach
         else:
             where = _locate(sheet, data.input_names)
             labels = data.categories or [()] * len(where)
-            inputs = np.column_stack(
-                [_values(sheet, columns, *each) for each in zip(where, labels, strict=True)]
-            )
+            inputs = np.column_stack([_values(sheet, columns, *each) for each in zip(where, labels, strict=True)])
         for note in sheet.notes:
             log.warning("%s", note)
         answers = self._model.predict(inputs)
         if data.classes:
-            return {
-                data.target_names[0]: [data.classes[code] if code >= 0 else None for code in answers.tolist()]
-            }
-        return {
-            name: lead + values for name, values in zip(data.target_names, answers.T.tolist(), strict=True)
-        }
+            return {data.target_names[0]: [data.classes[code] if code >= 0 else None for code in answers.tolist()]}
+        return {name: lead + values for name, values in zip(data.target_names, answers.T.tolist(), strict=True)}
 
 
 def _locate(sheet: Sheet, names: Sequence[str]) -> list[int]:

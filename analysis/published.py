@@ -33,9 +33,7 @@ def printed() -> pd.DataFrame:
 
 
 def _science(source: str) -> dict[str, Any]:
-    return {
-        k: v for k, v in tomllib.loads(source).items() if k not in ("name", "description", "compare", "seeds")
-    }
+    return {k: v for k, v in tomllib.loads(source).items() if k not in ("name", "description", "compare", "seeds")}
 
 
 def original_of(results: StoredResults) -> str | None:
@@ -61,26 +59,18 @@ def beside(results: StoredResults, original: str) -> pd.DataFrame:
 
     def config_id(levels: str) -> str | None:
         wanted = dict(level.split("=") for level in levels.split())
-        fits = (
-            c for c in configurations if all(_same_level(value, c[name]) for name, value in wanted.items())
-        )
+        fits = (c for c in configurations if all(_same_level(value, c[name]) for name, value in wanted.items()))
         return next((str(c["config_id"]) for c in fits), None)
 
     cells = printed()[printed()["study"] == original]
-    cells = cells.assign(
-        config_id=cells["levels"].map({each: config_id(each) for each in cells["levels"].unique()})
-    )
+    cells = cells.assign(config_id=cells["levels"].map({each: config_id(each) for each in cells["levels"].unique()}))
     ours = pd.concat(statistics(results, name).assign(measure=name) for name in results.measures)
     cells = cells.rename(columns={"value": "published", "sd": "published_sd"}).merge(ours)
     cells["ours"] = cells["mean"].where(cells["statistic"] == "mean", cells["median"])
-    error = np.sqrt(
-        cells["sd"] ** 2 / cells["n"] + cells["published_sd"].fillna(cells["sd"]) ** 2 / PUBLISHED_SEEDS
-    )
+    error = np.sqrt(cells["sd"] ** 2 / cells["n"] + cells["published_sd"].fillna(cells["sd"]) ** 2 / PUBLISHED_SEEDS)
     tested = (cells["statistic"] == "mean") & ~cells["dataset"].isin(GENERATED) & np.isfinite(error)
     cells["z"] = ((cells["ours"] - cells["published"]) / error).where(tested)
-    cells["verdict"] = np.select(
-        [~tested, cells["z"].abs() <= STANDARD_ERRORS], ["not tested", AGREES], DIFFERS
-    )
+    cells["verdict"] = np.select([~tested, cells["z"].abs() <= STANDARD_ERRORS], ["not tested", AGREES], DIFFERS)
     columns = [
         "table",
         "dataset",
@@ -103,6 +93,4 @@ def agreement(cells: pd.DataFrame) -> tuple[int, int]:
 
 
 def table(cells: pd.DataFrame) -> Table:
-    return Table.of(
-        "published", "The published figures beside ours", RULE, cells, cells.assign(z=cells["z"].round(1))
-    )
+    return Table.of("published", "The published figures beside ours", RULE, cells, cells.assign(z=cells["z"].round(1)))

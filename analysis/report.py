@@ -29,9 +29,7 @@ def _chapters(database: Database, name: str) -> tuple[list[Chapter], list[str]]:
     """The chapters, and the studies of a collection that have no results."""
     with database.read() as session:
         names = [study.name for study in studies.members(session, name)]
-        started = [
-            each for each in names if backlog.has_runs(session, "done", studies.find(session, each).id)
-        ]
+        started = [each for each in names if backlog.has_runs(session, "done", studies.find(session, each).id)]
     if names == [name]:
         return [chapter(load(database, name))], []
     missing = [member for member in COLLECTIONS[name] if member not in started]
@@ -50,9 +48,7 @@ def _items(chapters: list[Chapter]) -> Iterator[tuple[str, Table | Chart]]:
 def write_report(database: Database, name: str, folder: Path) -> Path:
     index = folder / "index.html"
     if index.exists() and MARK.encode() not in index.read_bytes():
-        raise SwarmsweepError(
-            f"{index} is not an earlier report, and would be overwritten. Choose another folder."
-        )
+        raise SwarmsweepError(f"{index} is not an earlier report, and would be overwritten. Choose another folder.")
     chapters, missing = _chapters(database, name)
     folder.mkdir(parents=True, exist_ok=True)
     stems, images = {}, {}
@@ -67,7 +63,5 @@ def write_report(database: Database, name: str, folder: Path) -> Path:
         loader=jinja2.PackageLoader("swarmsweep.analysis"), autoescape=True, trim_blocks=True
     )
     page = prepare(environment).get_template("report.html")
-    index.write_text(
-        page.render(title=name, chapters=chapters, missing=missing, stems=stems, images=images), "utf-8"
-    )
+    index.write_text(page.render(title=name, chapters=chapters, missing=missing, stems=stems, images=images), "utf-8")
     return index

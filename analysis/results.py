@@ -91,9 +91,7 @@ class Results:
         levels, text = self.levels(column), level_text(wanted)
         if found := [level for level in levels if level.lower() == text.lower()]:
             return text if text in found else found[0]
-        if (value := as_number(text)) is not None and value in (
-            values := [as_number(each) for each in levels]
-        ):
+        if (value := as_number(text)) is not None and value in (values := [as_number(each) for each in levels]):
             return levels[values.index(value)]
         raise SwarmsweepError(f"No finished run has {column} = {text}. {suggest(text, levels)}")
 
@@ -135,9 +133,7 @@ class StoredResults(Results):
         present = set(self.runs.groupby(CELL, observed=True).groups)
         least = min(c.settings["evaluations"] for c in self.cells if (c.dataset, c.config_id) in present)
         if evaluations > least:
-            raise SwarmsweepError(
-                f"Some runs have a budget of only {least:,} evaluations, not {evaluations:,}."
-            )
+            raise SwarmsweepError(f"Some runs have a budget of only {least:,} evaluations, not {evaluations:,}.")
         runs = self.runs.copy()
         with self.database.read() as session:
             for name in ("e_t", "e_g") if measure == "rho_f" else (measure,):
@@ -177,20 +173,14 @@ def load(database: Database, name: str) -> StoredResults:
     for column in configurations:
         configurations[column] = _ordered(configurations[column], configurations[column])
     runs["dataset"] = _ordered(runs["dataset"], study.definition["datasets"])
-    runs = runs.join(configurations, on="position").sort_values(
-        ["dataset", "position", "seed"], ignore_index=True
-    )
+    runs = runs.join(configurations, on="position").sort_values(["dataset", "position", "seed"], ignore_index=True)
     runs = runs.astype(dict.fromkeys(measures, float) | {"overflowed": bool})
 
     gaps = []
     if unfinished := counts.total - counts.failed - len(runs):
-        gaps.append(
-            f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet."
-        )
+        gaps.append(f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet.")
     if counts.failed:
-        gaps.append(
-            f"{counted(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes."
-        )
+        gaps.append(f"{counted(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes.")
     return StoredResults(name, runs, factors, gaps, database=database, study=study, cells=cells)
 
 
@@ -207,19 +197,11 @@ def from_frame(frame: pd.DataFrame, by: str | None) -> Results:
     candidates = dict.fromkeys(c for c in (by, "variant", *PARAMETERS) if c in runs and c != "config_id")
     if "evaluations" in candidates and by != "iterations":
         candidates.pop("iterations", None)  # it only follows from the budget and the swarm size
-    if (
-        "activation" in runs
-        and by != "output_activation"
-        and runs["activation"].equals(runs.get("output_activation"))
-    ):
+    if "activation" in runs and by != "output_activation" and runs["activation"].equals(runs.get("output_activation")):
         del candidates["output_activation"]  # and this only from the hidden units'
     varying = runs.groupby("dataset", observed=True)[list(candidates)].nunique(dropna=False).max() > 1
     factors = [str(name) for name in candidates if varying[name] or name == by]
     runs = runs.drop(columns=[name for name in candidates if name not in factors])
     texts = {name: runs[name].astype(object).map(level_text) for name in ("dataset", *factors)}
-    texts["config_id"] = (
-        pd.Series("", runs.index).str.cat([f"{f}=" + texts[f] for f in factors], sep=" ").str.strip()
-    )
-    return Results(
-        "DataFrame", runs.assign(**{name: _ordered(text, text) for name, text in texts.items()}), factors
-    )
+    texts["config_id"] = pd.Series("", runs.index).str.cat([f"{f}=" + texts[f] for f in factors], sep=" ").str.strip()
+    return Results("DataFrame", runs.assign(**{name: _ordered(text, text) for name, text in texts.items()}), factors)

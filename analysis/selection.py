@@ -47,18 +47,14 @@ def tables(results: StoredResults, plot: Parallel, chosen: Array) -> list[Table]
                     "dataset": dataset,
                     "selected": f"{len(inside)} of {len(lines)}",
                     f"median {measure}": inside[measure].median(),
-                    "of the rest": lines.loc[~lines["chosen"], measure].median()
-                    if len(inside) < len(lines)
-                    else None,
+                    "of the rest": lines.loc[~lines["chosen"], measure].median() if len(inside) < len(lines) else None,
                     f"lowest {measure}": inside[measure].min(),
                     "median rank": inside["place"].median(),
                     **{factor: extent(inside[factor]) for factor in results.factors},
                 }
             )
     caption = (
-        "Over the selected configurations' means, with the extent of each factor."
-        if rows
-        else "Nothing is selected."
+        "Over the selected configurations' means, with the extent of each factor." if rows else "Nothing is selected."
     )
     lines = plot.rows[chosen].drop(columns="place")
     return [

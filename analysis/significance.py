@@ -84,12 +84,8 @@ def _signed_rank(first: Array, second: Array, alternative: str, alpha: float) ->
             method = "asymptotic" if tied or count > MOST_FOR_EXACT else "exact"
             if tied and count <= MOST_FOR_PERMUTATION:
                 method = stats.PermutationMethod(batch=256)
-            patterns, which = (
-                np.unique(ranks[part], axis=0, return_inverse=True) if tied else (ranks[part], ...)
-            )
-            p[rows[part]] = stats.wilcoxon(patterns, alternative=alternative, method=method, axis=1).pvalue[
-                which
-            ]
+            patterns, which = np.unique(ranks[part], axis=0, return_inverse=True) if tied else (ranks[part], ...)
+            p[rows[part]] = stats.wilcoxon(patterns, alternative=alternative, method=method, axis=1).pvalue[which]
     least_p = np.minimum(1, _tails(alternative) * 0.5**untied)
     return found | {"effect": effect, "p": np.maximum(p, least_p), "least_p": least_p}
 
@@ -164,13 +160,9 @@ def two_sample(test: str, first: Array, second: Array, alternative: str, alpha: 
                 a, b = (part[~np.isnan(part)].reshape(len(rows), -1) for part in (first[rows], second[rows]))
                 for name, values in TESTS[test](a, b, alternative.replace("_", "-"), alpha).items():
                     found[name][rows] = values
-                tied[rows] = (
-                    (a == b).all(axis=1) if test in PAIRED else np.ptp(np.hstack([a, b]), axis=1) == 0
-                )
+                tied[rows] = (a == b).all(axis=1) if test in PAIRED else np.ptp(np.hstack([a, b]), axis=1) == 0
     for name in ("estimate", "low", "high"):
-        found[name] = np.where(
-            np.abs(found[name]) > HUGE * 1e-10, np.copysign(np.inf, found[name]), found[name]
-        )
+        found[name] = np.where(np.abs(found[name]) > HUGE * 1e-10, np.copysign(np.inf, found[name]), found[name])
     found["p"][tied], found["effect"][tied] = 1, 0
     return pd.DataFrame({"n_a": n_a, "n_b": n_b, **found, "tied": tied})
 

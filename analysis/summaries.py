@@ -25,16 +25,14 @@ def statistics(results: Results, measure: str) -> pd.DataFrame:
 def mean_table(results: Results, measure: str) -> Table:
     data = statistics(results, measure)
     texts = [
-        f"{number(m)} ({number(sd, 2)})".removesuffix(" ()")
-        for m, sd in zip(data["mean"], data["sd"], strict=True)
+        f"{number(m)} ({number(sd, 2)})".removesuffix(" ()") for m, sd in zip(data["mean"], data["sd"], strict=True)
     ]
     lowest = data["mean"] == data.groupby("dataset", observed=True)["mean"].transform("min")
     contest = data["config_id"].nunique() > 1
     index, columns = CELL if data["config_id"].nunique() <= MOST_COLUMNS else CELL[::-1]
     cells = data.assign(text=texts, lowest=lowest & contest)
     text, bold = (
-        cells.pivot(index=index, columns=columns, values=v).sort_index().sort_index(axis=1)
-        for v in ("text", "lowest")
+        cells.pivot(index=index, columns=columns, values=v).sort_index().sort_index(axis=1) for v in ("text", "lowest")
     )
     caption = f"Mean (standard deviation) over seeds.{' The lowest on each data set is in bold.' * contest}"
     if len(text) > MOST_ROWS:
@@ -45,10 +43,9 @@ def mean_table(results: Results, measure: str) -> Table:
         caption,
         data,
         [index, *map(str, text.columns)],
-        [
-            [str(name), *row]
-            for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)
-        ][:MOST_ROWS],
+        [[str(name), *row] for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)][
+            :MOST_ROWS
+        ],
         {(int(row), int(column) + 1) for row, column in np.argwhere(bold.eq(True).to_numpy())},
     )
 
@@ -100,8 +97,7 @@ def extent(levels: pd.Series) -> str:
 def extents_table(results: Results, best: bool) -> Table:
     chosen = results.means[in_share(results, criterion(results), SHARE, best)]
     rows = [
-        (name, *(extent(part[f]) for f in results.factors))
-        for name, part in chosen.groupby("dataset", observed=True)
+        (name, *(extent(part[f]) for f in results.factors)) for name, part in chosen.groupby("dataset", observed=True)
     ]
     word = "top" if best else "bottom"
     return Table.of(

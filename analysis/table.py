@@ -26,9 +26,7 @@ class Table:
     bold: Collection[tuple[int, int]] = ()
 
     @classmethod
-    def of(
-        cls, name: str, title: str, caption: str, data: pd.DataFrame, shown: pd.DataFrame | None = None
-    ) -> "Table":
+    def of(cls, name: str, title: str, caption: str, data: pd.DataFrame, shown: pd.DataFrame | None = None) -> "Table":
         shown = data if shown is None else shown
         rows = [[number(value) for value in row] for row in shown.astype(object).to_numpy().tolist()]
         return cls(name, title, caption, data, [str(column) for column in shown.columns], rows)
@@ -36,9 +34,7 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         """Which columns to align to the right."""
-        return [
-            all(not row[i] or _NUMBER.fullmatch(row[i]) for row in self.rows) for i in range(len(self.header))
-        ]
+        return [all(not row[i] or _NUMBER.fullmatch(row[i]) for row in self.rows) for i in range(len(self.header))]
 
     def _lines(self, escape: Callable[[str], str], embolden: str) -> list[list[str]]:
         return [
@@ -96,6 +92,4 @@ def _latex_text(text: str) -> str:
 
         text = unicode_to_latex(text, unknown_char_policy="replace", unknown_char_warning=False)
         text = text.replace("|", r"\textbar{}").replace("''", "'{}'")
-    return (
-        f"{{{text}}}" if text.startswith(("[", "*")) else text
-    )  # or a row's end would take it as its option
+    return f"{{{text}}}" if text.startswith(("[", "*")) else text  # or a row's end would take it as its option

@@ -21,15 +21,9 @@ def heading(question: Question) -> str:
 
 
 def _method(question: Question, tests: int) -> str:
-    tails = (
-        "two-tailed"
-        if question.alternative == "two_sided"
-        else f"one-tailed (b {question.alternative} than a)"
-    )
+    tails = "two-tailed" if question.alternative == "two_sided" else f"one-tailed (b {question.alternative} than a)"
     family = f"{question.correction.title()}-corrected over {counted(tests, 'test')}"
-    return (
-        f"{tails}, {'uncorrected' if question.correction == 'none' else family}, alpha = {question.alpha:g}"
-    )
+    return f"{tails}, {'uncorrected' if question.correction == 'none' else family}, alpha = {question.alpha:g}"
 
 
 def _given(text: str) -> str:
@@ -60,10 +54,11 @@ def _tell(tests: pd.DataFrame, question: Question, scope: str) -> list[str]:
             f"{scope}, no difference in {question.metric} by {question.by} is shown ({counted(open_tests, 'test')})."
         )
     if undecided:
+        hint = " (a control needs fewer tests)" * (question.control is None and tests["a"].nunique() > 2)
         sentences.append(
             f"{scope}, {question.metric} by {question.by} cannot be decided in {undecided:,} of "
             f"{counted(len(tests), 'test')}: with so few {'usable runs' if 'dataset' in tests else 'data sets'}, "
-            f"no outcome could reach alpha = {question.alpha:g}."
+            f"no outcome could reach alpha = {question.alpha:g}{hint}."
         )
     if tied:
         sentences.append(f"{scope}, all values of {question.metric} are tied in {counted(tied, 'test')}.")
@@ -76,9 +71,7 @@ def sentences(comparison: Comparison) -> list[str]:
     for row in comparison.omnibus.head(2 * MOST_PAIRS_TOLD).itertuples():
         evidence = f"({row.test} test, p = {row.p_adjusted:.2g}, {counted(row.n, 'data set')})"
         if row.verdict in ("rises", "falls"):
-            told.append(
-                f"{question.metric} {row.verdict} as {question.by} grows{_given(row.given)} {evidence}."
-            )
+            told.append(f"{question.metric} {row.verdict} as {question.by} grows{_given(row.given)} {evidence}.")
         elif row.verdict == "levels differ":
             ranks = comparison.ranks[comparison.ranks["given"] == row.given]
             first = listed(ranks["level"][ranks["rank"] == ranks["rank"].min()])
@@ -100,8 +93,7 @@ def _table(name: str, title: str, caption: str, tests: pd.DataFrame, question: Q
         shown = shown.drop(columns="given")
     if "low" in shown:
         interval = [
-            f"[{number(low, 3)}, {number(high, 3)}]"
-            for low, high in zip(shown["low"], shown["high"], strict=True)
+            f"[{number(low, 3)}, {number(high, 3)}]" for low, high in zip(shown["low"], shown["high"], strict=True)
         ]
         label = f"{100 * (1 - question.alpha):.10g}% CI"
         shown = shown.assign(low=interval).drop(columns="high").rename(columns={"low": label})
@@ -116,9 +108,7 @@ def tables(comparison: Comparison) -> list[Table]:
     question = comparison.question
     ranked = question.test in ("signed_rank", "mann_whitney")
     sizes = "the Hodges-Lehmann shift" if ranked else "the difference of means"
-    effect = (
-        "the rank-biserial correlation" if ranked else f"Cohen's {'d_z' if question.test in PAIRED else 'd'}"
-    )
+    effect = "the rank-biserial correlation" if ranked else f"Cohen's {'d_z' if question.test in PAIRED else 'd'}"
     method = TITLES[question.test]
     caption = (
         f"{method[0].upper()}{method[1:]}, {_method(question, len(comparison.per_dataset))}. The estimate is {sizes}, "
@@ -132,9 +122,7 @@ def tables(comparison: Comparison) -> list[Table]:
         )
         found.append(_table("omnibus", "All levels at once", caption, comparison.omnibus, question))
     if not comparison.across.empty:
-        scale, estimate = (
-            ("log-ratios", "b / a") if question.scale == "log" else ("raw differences", "b minus a")
-        )
+        scale, estimate = ("log-ratios", "b / a") if question.scale == "log" else ("raw differences", "b minus a")
         caption = (
             f"Wilcoxon's signed-rank test on the {scale} of the data sets' {question.centre}s, "
             f"{_method(question, len(comparison.across))}. The estimate is {estimate}."

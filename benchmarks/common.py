@@ -29,9 +29,7 @@ class Site:
     def __init__(self, folder: Path, **settings: str) -> None:
         self.folder = folder
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("SWARMSWEEP_")}
-        self.environment = inherited | {
-            f"SWARMSWEEP_{name.upper()}": value for name, value in settings.items()
-        }
+        self.environment = inherited | {f"SWARMSWEEP_{name.upper()}": value for name, value in settings.items()}
 
     def start(self, *arguments: object, **options: Any) -> "subprocess.Popen[str]":
         options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
@@ -90,9 +88,7 @@ def cluster(host: str = "127.0.0.1", **settings: str) -> Iterator[tuple[Site, St
 
 def print_row(*cells: object) -> None:
     """A row of a Markdown table."""
-    texts = (
-        f"{cell:,.{0 if abs(cell) >= 100 else 2}f}" if isinstance(cell, float) else cell for cell in cells
-    )
+    texts = (f"{cell:,.{0 if abs(cell) >= 100 else 2}f}" if isinstance(cell, float) else cell for cell in cells)
     print("|", " | ".join(map(str, texts)), "|", flush=True)
 
 

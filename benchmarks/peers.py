@@ -16,21 +16,28 @@ from swarmsweep.trainer.search import starting_swarm
 from swarmsweep.trainer.topology import neighbours
 
 
+os.environ["LOG_CFG"] = str(Path(__file__).with_name("pyswarms_logging.yaml"))
+
+
 def _with_bias(patterns: Patterns) -> Array:
     return np.vstack([patterns.inputs.T, -np.ones(len(patterns.inputs))])
+
+
+def _first_layer(network: Network) -> int:
+    return network.sizes[1] * (network.sizes[0] + 1)
 
 
 def _swarm_objective(network: Network, patterns: Patterns, particles: int) -> Callable[[Array], Array]:
     """One matmul for the whole swarm and a sigmoid in place, in PySwarms' own float64."""
     negated, targets = -_with_bias(patterns), patterns.targets.T
-    hidden = np.empty((particles * network.hidden, negated.shape[1]))
+    hidden = np.empty((particles * network.sizes[1], negated.shape[1]))
 
     def errors(positions: Array) -> Array:
-        first = positions[:, : network.hidden_weights].reshape(len(hidden), -1)
-        second = positions[:, network.hidden_weights :].reshape(particles, network.outputs, -1)
+        first = positions[:, : _first_layer(network)].reshape(len(hidden), -1)
+        second = positions[:, _first_layer(network) :].reshape(particles, network.outputs, -1)
         np.exp(np.matmul(first, negated, out=hidden), out=hidden)
         np.reciprocal(np.add(hidden, 1, out=hidden), out=hidden)
-        net = second[..., :-1] @ hidden.reshape(particles, network.hidden, -1) - second[..., -1:]
+        net = second[..., :-1] @ hidden.reshape(particles, network.sizes[1], -1) - second[..., -1:]
         return np.mean(np.square(1 / (1 + np.exp(-net)) - targets), axis=(1, 2))
 
     return errors
@@ -38,7 +45,6 @@ def _swarm_objective(network: Network, patterns: Patterns, particles: int) -> Ca
 
 def pyswarms_run(data: Dataset, run: Run) -> Array:
     """Traces (3, iterations) of one run."""
-    os.environ["LOG_CFG"] = str(Path(__file__).with_name("pyswarms_logging.yaml"))
     from pyswarms.single import LocalBestPSO
 
     logging.disable()
@@ -70,7 +76,7 @@ def pyswarms_run(data: Dataset, run: Run) -> Array:
     swarm.swarm.velocity[:] = 0
     with np.errstate(all="ignore"):
         swarm.optimize(objective, settings["iterations"], verbose=False)
-    return np.array(rows[1:]).T * [[split.error_unit], [split.error_unit], [1]]
+    return np.array(rows[1:]).T * [[split.error_units[0]], [split.error_units[0]], [1]]
 
 
 def jax_runs(data: Dataset, runs: Sequence[Run]) -> Callable[[], Array]:
@@ -80,16 +86,16 @@ def jax_runs(data: Dataset, runs: Sequence[Run]) -> Callable[[], Array]:
 
     settings = runs[0].settings
     network = network_for(data, settings)
-    table = neighbours(settings["topology"], settings["swarm_size"], settings.get("neighbourhood_size"))
+    table = neighbours(settings, settings["swarm_size"])
 
     def sigmoid(net: Any) -> Any:
         return 0.5 + 0.5 * jnp.tanh(0.5 * net)  # XLA's tanh is faster than its logistic
 
     def errors(positions: Any, inputs: Any, targets: Any) -> Any:
         count = len(positions)
-        first = positions[:, : network.hidden_weights].reshape(count * network.hidden, -1)
-        second = positions[:, network.hidden_weights :].reshape(count, network.outputs, -1)
-        hidden = sigmoid(first @ inputs).reshape(count, network.hidden, -1)
+        first = positions[:, : _first_layer(network)].reshape(count * network.sizes[1], -1)
+        second = positions[:, _first_layer(network) :].reshape(count, network.outputs, -1)
+        hidden = sigmoid(first @ inputs).reshape(count, network.sizes[1], -1)
         return jnp.mean((sigmoid(second[..., :-1] @ hidden - second[..., -1:]) - targets) ** 2, axis=(1, 2))
 
     def one_run(key: Any, start: Any, controls: Any, train: Any, held_out: Any) -> Any:
@@ -125,5 +131,5 @@ def jax_runs(data: Dataset, runs: Sequence[Run]) -> Callable[[], Array]:
         patterns([split.generalisation for split in splits]),
     )
     compiled = jax.jit(jax.vmap(one_run)).lower(*arguments).compile()
-    units = np.array([[[split.error_unit], [split.error_unit], [1]] for split in splits])
+    units = np.array([[[split.error_units[0]], [split.error_units[0]], [1]] for split in splits])
     return lambda: np.asarray(compiled(*arguments)) * units

@@ -83,7 +83,12 @@ def costs() -> None:
 
         print_header("per run", "enqueue, ms", "client CPU, ms", "server CPU, ms", "kB")
         size = kilobytes(database)
-        print_row("swarmsweep", f"{enqueue:.3f}", *cpu_ms(stack, ours, STORED_RUNS), (kilobytes(database) - size) / STORED_RUNS)
+        print_row(
+            "swarmsweep",
+            f"{enqueue:.3f}",
+            *cpu_ms(stack, ours, STORED_RUNS),
+            (kilobytes(database) - size) / STORED_RUNS,
+        )
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         storage = stack.db_url.replace("postgresql:", "postgresql+psycopg2:")
@@ -124,7 +129,9 @@ def million() -> None:
             first, again = site.run("submit", file), site.run("submit", file)
             status = min(site.run("status", f"n{runs}").seconds for _ in range(2))
             megabytes = max(first.megabytes, again.megabytes)
-            print_row(label, f"{runs:,}", first.seconds, again.seconds, megabytes, status, claim_ms(location, f"n{runs}"))
+            print_row(
+                label, f"{runs:,}", first.seconds, again.seconds, megabytes, status, claim_ms(location, f"n{runs}")
+            )
 
     print_header("database", "runs", "submit, s", "again, s", "MB", "status, s", "claim of 12, ms")
     with cluster() as (site, stack):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import peers
 import psutil
 from common import Site, cluster, laptop, print_header, print_row
 
@@ -25,7 +26,7 @@ from swarmsweep.trainer.training import train
 CORES = 2
 EVERYTHING = (
     "SELECT run_id, e_t, e_g, rho_f, diversity, error_rate, train_error_rate FROM results",
-    "SELECT * FROM traces",
+    "SELECT run_id, iteration, e_t, e_g, diversity FROM traces",
 )
 
 
@@ -40,20 +41,41 @@ def bare_seconds(name: str) -> float:
     runs: dict[str, list[Run]] = {dataset: [] for dataset in study.datasets}
     for cell in study.cells():
         runs[cell.dataset] += [Run(cell.settings, seed) for seed in study.seeds]
-    shares = [
-        [(study.datasets[d].data, each[core::CORES]) for d, each in runs.items()] for core in range(CORES)
-    ]
+    shares = [[(study.datasets[d].data, each[core::CORES]) for d, each in runs.items()] for core in range(CORES)]
     with multiprocessing.Pool(CORES) as pool:
         began = time.perf_counter()
         pool.map(_train_share, shares, chunksize=1)
         return time.perf_counter() - began
 
 
+def _optuna_worker(storage: str, name: str, part: int) -> None:
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study, peer = load(name), optuna.load_study(study_name="peer", storage=storage)
+    for cell in list(study.cells())[: len(study.datasets)]:
+        trial = peer.ask()
+        traces = peers.pyswarms_run(study.datasets[cell.dataset].data, Run(cell.settings, part))
+        trial.set_user_attr("traces", traces.tolist())
+        peer.tell(trial, traces[1, -1])
+
+
+def optuna_seconds(url: str, name: str) -> float:
+    """PySwarms under Optuna on both cores: one run on each data set per core, scaled up to the study's size."""
+    import optuna
+    import pyswarms  # noqa: F401  (imported before the clock starts)
+
+    storage, study = url.replace("postgresql:", "postgresql+psycopg2:"), load(name)
+    optuna.create_study(study_name="peer", storage=storage)
+    with multiprocessing.Pool(CORES) as pool:
+        began = time.perf_counter()
+        pool.starmap(_optuna_worker, [(storage, name, part) for part in range(CORES)], chunksize=1)
+        return (time.perf_counter() - began) * study.size / (CORES * len(study.datasets))
+
+
 def digest(site: Site) -> str:
     """Of every measure and trace value, to the last bit."""
-    lines = (
-        line for query in EVERYTHING for line in site.run("sql", query, "--format", "csv").output.splitlines()
-    )
+    lines = (line for query in EVERYTHING for line in site.run("sql", query, "--format", "csv").output.splitlines())
     return f"{sum(int.from_bytes(hashlib.md5(line.encode()).digest()) for line in lines) % 2**64:016x}"
 
 
@@ -67,13 +89,13 @@ def main(name: str) -> None:
     print_header(name, "seconds", "share of the bare rate", "largest process, MB", "digest of all numbers")
     bare = bare_seconds(name)
     print_row("bare trainer, two processes", bare, "", "", "")
-    with cluster() as (site, _):
+    with cluster() as (site, stack):
         with site.workers(CORES, slots=1) as workers:
             timed = site.run("run", name)
             megabytes = max(peak_megabytes(worker.pid) for worker in workers)
-        print_row(
-            "Redis, two workers, PostgreSQL", timed.seconds, bare / timed.seconds, megabytes, digest(site)
-        )
+        print_row("Redis, two workers, PostgreSQL", timed.seconds, bare / timed.seconds, megabytes, digest(site))
+        peer = optuna_seconds(stack.db_url, name)
+        print_row("PySwarms under Optuna, PostgreSQL", peer, bare / peer, "", "")
         start_up, submit = site.run("submit", name).seconds, site.run("submit", "velocity").seconds
     for slots in (CORES, 1):
         with laptop() as site:

@@ -6,22 +6,26 @@ python benchmarks/training.py [baseline] [velocity]
 import os
 import sys
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import geometric_mean
 
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before any library sizes its thread pool
 
+import numpy as np
 import peers
 from common import print_header, print_row
 
 from swarmsweep.study.file import load
-from swarmsweep.trainer.data import Dataset
+from swarmsweep.trainer.arrays import aligned
+from swarmsweep.trainer.data import Dataset, split_sizes
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.training import train
 from swarmsweep.worker.machine import cpu_name
 
 RUNS = 30
+PYSWARMS_RUNS = 2
 JAX_WIDTHS = (5, 30)  # runs per vmap: the faster counts
 
 
@@ -44,21 +48,34 @@ def pyswarms(data: Dataset, runs: Sequence[Run]) -> float:
     return cpu_ms(lambda: [peers.pyswarms_run(data, run) for run in runs], len(runs))
 
 
-def jax(data: Dataset, runs: Sequence[Run]) -> float:
+def jax(data: Dataset, runs: Sequence[Run], widths: Sequence[int] = JAX_WIDTHS) -> float:
     """A short trial picks the vmap width, which then runs in full. Compiling is not timed."""
     trial = shortened(runs, max(2, runs[0].settings["iterations"] // 20))
-    width = min(JAX_WIDTHS, key=lambda n: cpu_ms(peers.jax_runs(data, trial[:n]), len(trial[:n])))
-    return cpu_ms(peers.jax_runs(data, runs[:width]), len(runs[:width]))
+    width = min(widths, key=lambda n: cpu_ms(peers.jax_runs(data, trial[:n]), n)) if len(widths) > 1 else widths[0]
+    return cpu_ms(peers.jax_runs(data, runs[:width]), width)
+
+
+def floor(data: Dataset, run: Run) -> float:
+    """The first layer's matmul and tanh alone, at the best of a few block sizes."""
+    settings = run.settings
+    patterns, inputs = split_sizes(len(data.inputs), settings)[0], data.inputs.shape[1] + 1
+    width, units = min(patterns, 1024), settings["swarm_size"] * settings["hidden"]
+    rates = []
+    for rows in {min(units, max(1, size // width)) for size in (16_000, 50_000, 150_000)}:
+        weights, values, out = (aligned(shape, "f") for shape in ((rows, inputs), (inputs, width), (rows, width)))
+        step = partial(lambda w, v, o: np.tanh(np.matmul(w, v, o), o), weights, values, out)
+        rates.append(min(timeit.repeat(step, number=50, repeat=5)) / 50 / out.size)
+    return 1000 * min(rates) * units * patterns * settings["iterations"]
 
 
 def compare(name: str) -> None:
     study = load(name)
-    print_header(name, "swarmsweep", "PySwarms", "JAX", "PySwarms / ours", "JAX / ours")
+    print_header(name, "swarmsweep", "PySwarms", "JAX", "floor", "PySwarms / ours", "JAX / ours")
     rows = []
     for dataset, (data, _) in study.datasets.items():
         cells = [c for c in study.cells() if c.dataset == dataset and c.settings["algorithm"] == "pso"]
         runs = [Run(cells[seed % len(cells)].settings, seed) for seed in range(RUNS)]
-        times = ours(data, runs), pyswarms(data, runs[:2]), jax(data, runs)
+        times = ours(data, runs), pyswarms(data, runs[:PYSWARMS_RUNS]), jax(data, runs), floor(data, runs[0])
         rows.append((*times, times[1] / times[0], times[2] / times[0]))
         print_row(dataset, *rows[-1])
     print_row("geometric mean", *map(geometric_mean, zip(*rows, strict=True)))

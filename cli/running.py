@@ -60,7 +60,8 @@ def run(
     from swarmsweep.study.file import load_all
     from swarmsweep.worker.follow import follow
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background jobs start with SIGINT ignored
+        signal.signal(number, signal.default_int_handler)
     began = time.monotonic()
     loaded = load_all(study)
     platform = Platform.connect(db, broker)

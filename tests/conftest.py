@@ -1,6 +1,7 @@
 import os
 import shutil
 import uuid
+from contextlib import closing
 
 import psycopg2
 import pytest
@@ -23,10 +24,19 @@ def no_settings_of_the_developer():
         yield
 
 
+def administer(stack, *statements):
+    with closing(psycopg2.connect(stack.admin_url)) as admin:
+        admin.autocommit = True
+        for statement in statements:
+            admin.cursor().execute(statement)
+
+
 @pytest.fixture(scope="session")
 def servers(tmp_path_factory):
     stack = Stack(tmp_path_factory.mktemp("services"))
     stack.start()
+    # Tests kill processes and never the machine, and syncing a hundred databases would take most of their time.
+    administer(stack, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
     yield stack
     stack.stop()
 
@@ -38,10 +48,7 @@ def new_postgres(servers):
     def create():
         name = f"test_{uuid.uuid4().hex}"
         servers.start()  # a fault test may have failed with a server down
-        admin = psycopg2.connect(servers.admin_url)
-        admin.autocommit = True
-        admin.cursor().execute(f"CREATE DATABASE {name} OWNER swarmsweep")
-        admin.close()
+        administer(servers, f"CREATE DATABASE {name} OWNER swarmsweep")
         return sa.make_url(servers.db_url).set(database=name).render_as_string(hide_password=False)
 
     return create

@@ -2,10 +2,12 @@
 
 import os
 import signal
+import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
-from harness import family, study, wait_for
+from harness import COMMAND, family, study, wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +19,7 @@ def test_init_writes_a_study_that_runs_and_never_overwrites(laptop):
     laptop.ok("init", "mine.toml")
     assert "mine: 40 runs, 40 new" in laptop.ok("submit", "mine.toml", "--dry-run")
     assert "exists already" in laptop.refused("init", "mine.toml")
-    assert os.listdir(laptop.folder) == ["mine.toml"]
+    assert [path.name for path in laptop.folder.iterdir()] == ["mine.toml"]
 
 
 def test_the_catalogues_name_what_is_bundled(laptop):
@@ -37,7 +39,7 @@ def test_bad_input_stores_nothing(laptop):
     assert "Did you mean 'baseline'" in laptop.refused("run", "basline")
     assert "needs PostgreSQL" in laptop.refused("run", "quickstart", "--broker", "redis://127.0.0.1:1")
     assert "needs a broker" in laptop.refused("worker")
-    assert os.listdir(laptop.folder) == ["study.toml"]
+    assert [path.name for path in laptop.folder.iterdir()] == ["study.toml"]
 
 
 @pytest.mark.parametrize(
@@ -195,3 +197,12 @@ def test_batches_hold_each_run_once_and_one_shape_each(shapes, slots):
 def test_a_small_study_still_has_a_batch_for_every_core():
     runs = [Waiting(str(seed), "shape", 0.05, 0, False) for seed in range(30)]
     assert len(list(batches(runs, 1.5, slots=8))) >= 8
+
+
+def test_the_sbatch_script_works_through_a_study_and_exits(cluster):
+    cluster.ok("submit", cluster.write(study()))
+    script = Path(__file__).parents[1] / "examples/worker.sbatch"
+    job = {"SLURM_CPUS_PER_TASK": "1", "PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", script], env=cluster.environment | job, capture_output=True, text=True, check=True)
+    assert "Worker with 1 slot" in done.stderr
+    cluster.assert_undisturbed()

@@ -110,7 +110,7 @@ def test_the_console_queries_downloads_and_cannot_write(page, url):
     rows = pd.read_csv(download(page, page.locator("#query").get_by_text("csv", exact=True)))
     assert (len(rows), rows["formula"][0]) == (144 * 60, "'=1")
     ask("DELETE FROM trace")
-    expect(page.locator(".notes")).to_contain_text("can only read")
+    expect(page.locator("main .notes")).to_contain_text("can only read")
 
 
 def test_an_endless_query_is_stopped(swept, monkeypatch):

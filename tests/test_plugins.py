@@ -59,7 +59,7 @@ def test_the_example_is_short_and_passes_the_check(installed, laptop):
 def test_an_installed_optimiser_is_swept_on_workers_and_its_code_is_part_of_a_runs_identity(
     installed, cluster
 ):
-    assert 'unknown parameter "crossover"' in cluster.refused("submit", cluster.write(DE))
+    assert 'unknown value "de"' in cluster.refused("submit", cluster.write(DE))
     cluster.worker()  # it lacks the plug-in
     site = shutil.copytree(installed, cluster.folder / "site")
     cluster.environment["PYTHONPATH"] = str(site)

@@ -137,7 +137,7 @@ def test_overfitting_is_read_from_the_trace_and_told_from_underfitting(swept_sql
     )
     cells = overfitting.per_configuration(results)
     assert set(cells[cells["config_id"].str.endswith("0.001")]["verdict"]) == {"underfits"}
-    assert "underfits" not in set(cells[cells["config_id"].str.endswith("0.5")]["verdict"])
+    assert "underfits" not in set(cells["verdict"][cells.groupby("dataset")["e_g"].idxmin()])
 
 
 def test_compare_at_a_budget_reads_the_traces(swept):

@@ -62,11 +62,11 @@ def test_summary_is_the_statistics_of_results(swept):
 
 def test_an_overflowed_swarm_is_a_result_with_infinity_and_no_nan(user):
     more = '[grid]\ninertia = [5, 1000]\nprecision = ["float32", "float64"]'
-    user.ok("run", user.write(study(seeds=4, iterations=300, more=more)))
+    user.ok("run", user.write(study(seeds=4, iterations=450, more=more)))
     rows = user.sql(
         "SELECT diversity_mean, diversity_median, diversity_sd, e_g_mean FROM summary ORDER BY inertia, 1"
     )
-    assert all(1e150 < value < math.inf for value in rows[0][:3]), rows  # squares of these overflow
+    assert all(1e160 < value < math.inf for value in rows[0][:3]), rows  # squares of these overflow
     assert [row[:3] for row in rows[1:]] == [(math.inf,) * 3] * 3
     assert user.one("SELECT count(*) FROM results WHERE overflowed") == 12
     assert not any(

@@ -1,5 +1,6 @@
 """The cluster worker: Celery takes messages from Redis, and a thread per slot passes each to the crew."""
 
+import json
 import logging
 import signal
 import threading
@@ -37,6 +38,10 @@ class PromptPool(TaskPool):
 
 class EagerConsumer(Consumer):
     """Tries a lost broker every second, where Celery would back off to half a minute."""
+
+    def start(self) -> None:
+        self.connection_errors += (json.JSONDecodeError,)  # type: ignore[has-type]  # junk in the list is no reason to die
+        super().start()
 
     def ensure_connected(self, conn: Any) -> Any:
         conn.ensure_connection(

@@ -30,9 +30,7 @@ def featured(results: StoredResults) -> tuple[dict[str, pd.DataFrame], str]:
     if len(results.factors) == 1 and results.factors != ["variant"]:
         ordered = list(means.sort_values(results.factors[0])["config_id"].unique())
         chosen = [ordered[0], ordered[len(ordered) // 2], ordered[-1]]
-        return {
-            name: means[means["config_id"] == name] for name in chosen
-        }, " Shown: the first, middle and last level."
+        return {name: means[means["config_id"] == name] for name in chosen}, " Shown: the first, middle and last level."
     measure = criterion(results)
     place = standing(results, measure)
     last = place.groupby(means["dataset"], observed=True).transform("max")
@@ -64,13 +62,10 @@ def _over_training(
         log_scale(axes, "x")
         if log:
             log_scale(axes, "y")
-    legend(
-        figure,
-        [
-            *((label, {"color": colour}) for label, colour in zip(chosen, COLOURS, strict=False)),
-            *more_entries,
-        ],
-    )
+    drawn = {line.get_color() for axes in all_axes for line in axes.lines}
+    entries = [(label, {"color": colour}) for label, colour in zip(chosen, COLOURS, strict=False) if colour in drawn]
+    if entries := (entries if len(chosen) > 1 else []) + more_entries:
+        legend(figure, entries)
     return figure
 
 
@@ -99,17 +94,13 @@ def per_seed(results: StoredResults, name: str) -> Chart:
 
     def draw(axes: Axes, x: Array, read: Reader, colour: str) -> None:
         values = read(name)
-        drawable = np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)[
-            :MOST_SEED_LINES
-        ]
+        drawable = np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)[:MOST_SEED_LINES]
         if not np.isnan(drawable).all():
             lines = [np.column_stack([x, row]) for row in drawable]
             axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.3, alpha=0.25))
             axes.plot(x, traces.quartiles(values)[1], color=colour, linewidth=1.5, zorder=3)
 
-    caption = (
-        f"A thin line for each seed (at most {MOST_SEED_LINES}), and their median.{featured(results)[1]}"
-    )
+    caption = f"A thin line for each seed (at most {MOST_SEED_LINES}), and their median.{featured(results)[1]}"
     return Chart(
         name,
         f"{name.capitalize()} over training",

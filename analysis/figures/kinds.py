@@ -34,9 +34,7 @@ def chart_of(
         return curves.per_seed(results, known_name(name, ["e_t", "e_g", *results.traced], "trace", "plot"))
     if kind == "stability":
         return stability.chart(results, measure)
-    question = read_question(
-        {"by": by, "metric": measure}, results.factors, results.datasets, results.measures, "plot"
-    )
+    question = read_question({"by": by, "metric": measure}, results.factors, results.datasets, results.measures, "plot")
     if kind == "response":
         return response.chart(results, measure, question.by)
     if found := ranks.chart(compare(results, question)):

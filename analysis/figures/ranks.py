@@ -44,9 +44,7 @@ def _draw(comparison: Comparison) -> Figure:
             bars = [(levels.index(control), other) for other in alike if levels[other] != control]
         strata.append((given, levels, list(ranks["rank"]), bars, (tests["verdict"] == UNDECIDED).all()))
 
-    heights = [
-        0.55 + LINE_INCHES * (0.6 * len(bars) + len(levels) / 2 + 2) for _, levels, _, bars, _ in strata
-    ]
+    heights = [0.55 + LINE_INCHES * (0.6 * len(bars) + len(levels) / 2 + 2) for _, levels, _, bars, _ in strata]
     narrow = comparison.ranks["level"].str.len().max() <= 12
     figure = Figure((COLUMN_INCHES if narrow else PAGE_INCHES, sum(heights)), layout="constrained")
     all_axes = figure.subplots(len(strata), squeeze=False, height_ratios=heights)[:, 0]
@@ -55,16 +53,12 @@ def _draw(comparison: Comparison) -> Figure:
         for index, (level, rank) in enumerate(zip(levels, ranks, strict=True)):
             side, row = (-1, index) if index < half else (1, count - 1 - index)
             edge = (1 if side < 0 else count) + side * 0.04 * count
-            axes.plot(
-                [rank, rank, edge], [0, top + row, top + row], color="black", linewidth=0.6, clip_on=False
-            )
+            axes.plot([rank, rank, edge], [0, top + row, top + row], color="black", linewidth=0.6, clip_on=False)
             where = {"ha": "right" if side < 0 else "left", "va": "center", "textcoords": "offset points"}
             axes.annotate(level, (edge, top + row), (3 * side, 0), annotation_clip=False, **where)
         for row, (first, last) in enumerate(bars, start=1):
             colour = GREY if undecided else COLOURS[0]
-            axes.plot(
-                [ranks[first], ranks[last]], [0.6 * row] * 2, color=colour, linewidth=2.5, clip_on=False
-            )
+            axes.plot([ranks[first], ranks[last]], [0.6 * row] * 2, color=colour, linewidth=2.5, clip_on=False)
         axes.set(xlim=(1, count), ylim=(top + half - 0.5, 0), yticks=[])
         axes.set_title(f"average rank by {comparison.question.metric}{f', {given}' if given else ''}", pad=18)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -45,9 +45,7 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
             axes.plot(at, median, MARKERS[index] + style, color=COLOURS[index], markersize=3 if joined else 2)
         if not numeric:
             tilt: dict[str, Any] = (
-                {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-                if len("".join(levels)) > 16
-                else {}
+                {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if len("".join(levels)) > 16 else {}
             )
             axes.set_xticks(range(len(levels)), levels, **tilt)
             axes.set_xlim(-0.5, len(levels) - 0.5)

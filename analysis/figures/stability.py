@@ -36,9 +36,7 @@ def _draw(points: pd.DataFrame, measure: str) -> Figure:
     for limit, dashes in bounds.values():
         right.plot(limit, w, dashes, color="black", linewidth=0.9)
     figure.colorbar(dots, ax=right, label=f"average rank by {measure} (1 is lowest)")
-    legend(
-        figure, [(label, {"color": "black", "linestyle": dashes}) for label, (_, dashes) in bounds.items()]
-    )
+    legend(figure, [(label, {"color": "black", "linestyle": dashes}) for label, (_, dashes) in bounds.items()])
     return figure
 
 
@@ -53,6 +51,4 @@ def chart(results: StoredResults, measure: str) -> Chart:
         f"A point for each configuration, coloured by its rank in mean {measure}, averaged over the data sets. "
         "Each bound calls the swarms to its left stable."
     )
-    return Chart(
-        "stability", "Inertia against the acceleration coefficients", caption, lambda: _draw(points, measure)
-    )
+    return Chart("stability", "Inertia against the acceleration coefficients", caption, lambda: _draw(points, measure))

@@ -10,9 +10,7 @@ class DifferentialEvolution(Optimiser):
     parameters = (
         SWARM_SIZE,
         Parameter("scale_factor", float, 0.5, "weight of the difference", least=0, most=2, per_run=True),
-        Parameter(
-            "crossover", float, 0.9, "chance of taking a mutant's weight", least=0, most=1, per_run=True
-        ),
+        Parameter("crossover", float, 0.9, "chance of taking a mutant's weight", least=0, most=1, per_run=True),
     )
 
     @classmethod
@@ -22,14 +20,8 @@ class DifferentialEvolution(Optimiser):
     def __init__(self, group: Group, start: np.ndarray) -> None:
         runs, size, dimensions = start.shape
         self.positions, self.errors, self.started = start, np.full((runs, size), np.inf), np.zeros(runs, bool)
-        self.scale, self.rate = (
-            group.each("scale_factor")[:, None, None],
-            group.each("crossover")[:, None, None],
-        )
-        self.picks, self.coins = (
-            group.uniforms("picks", (size, size)),
-            group.uniforms("coins", (size, dimensions)),
-        )
+        self.scale, self.rate = group.each("scale_factor")[:, None, None], group.each("crossover")[:, None, None]
+        self.picks, self.coins = group.uniforms("picks", (size, size)), group.uniforms("coins", (size, dimensions))
         self.runs = np.arange(runs)
 
     def ask(self) -> np.ndarray:
