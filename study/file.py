@@ -39,9 +39,7 @@ _SEED_COUNT = Parameter("seeds", int, None, "how many seeds", least=1, most=2**3
 
 
 def bundled() -> dict[str, Path]:
-    return {
-        path.stem: path for path in sorted(Path(str(files("swarmsweep.study") / "bundled")).glob("*.toml"))
-    }
+    return {path.stem: path for path in sorted(Path(str(files("swarmsweep.study") / "bundled")).glob("*.toml"))}
 
 
 def outline(path: Path) -> tuple[int, str]:
@@ -65,9 +63,7 @@ def load(reference: str | Path) -> Study:
     if not path.exists() or path.is_dir():
         if str(reference).lower() not in bundled():
             near = [*bundled(), *COLLECTIONS, *(str(each) for each in path.parent.glob("*.toml"))]
-            raise SwarmsweepError(
-                f"{reference} is neither a file nor a bundled study. {suggest(str(reference), near)}"
-            )
+            raise SwarmsweepError(f"{reference} is neither a file nor a bundled study. {suggest(str(reference), near)}")
         path = bundled()[str(reference).lower()]
     try:
         with path.open("rb") as file:
@@ -95,9 +91,7 @@ def from_mapping(document: Mapping[str, Any], source: str, default_name: str, fo
     plugins.load()
     for key in document:
         if key.lower() in PARAMETERS:
-            raise SwarmsweepError(
-                f"{key} is a parameter: put it under [params], or under [grid] to sweep it."
-            )
+            raise SwarmsweepError(f"{key} is a parameter: put it under [params], or under [grid] to sweep it.")
     given = table(document, "top level", KEYS)
     for section, body in given.items():
         if section != "variants" and isinstance(body, dict) and (strays := body.keys() & set(KEYS[:4])):
@@ -149,7 +143,5 @@ def _read_dataset(value: Any, folder: Path) -> tuple[str, StudyData]:
 
 def _read_seeds(value: Any) -> Sequence[int]:
     if isinstance(value, list):
-        return distinct(
-            [checked(_SEED, seed, "each of seeds") for seed in filled_list(value, "seeds")], "seeds"
-        )
+        return distinct([checked(_SEED, seed, "each of seeds") for seed in filled_list(value, "seeds")], "seeds")
     return range(checked(_SEED_COUNT, value, "seeds"))

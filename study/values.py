@@ -64,9 +64,7 @@ def distinct(values: list[Any], where: str) -> list[Any]:
 def label(value: Any, where: str) -> str:
     """A name that the user chose."""
     if not (isinstance(value, str) and value.strip() and value.isprintable() and len(value) <= LONGEST_NAME):
-        raise SwarmsweepError(
-            f"{where} must be text of 1 to {LONGEST_NAME} printable characters, not {shown(value)}."
-        )
+        raise SwarmsweepError(f"{where} must be text of 1 to {LONGEST_NAME} printable characters, not {shown(value)}.")
     return value.strip()
 
 
@@ -76,10 +74,7 @@ def checked(parameter: Parameter, value: Any, where: str) -> Any:
         return None
     if parameter.name == "measures":  # several names, kept as one text so that they fit a column
         names = value if isinstance(value, list) else value.split(",") if isinstance(value, str) else [value]
-        return (
-            ",".join(sorted({known_name(name, parameter.choices, "measure", where) for name in names}))
-            or None
-        )
+        return ",".join(sorted({known_name(name, parameter.choices, "measure", where) for name in names})) or None
     if parameter.choices:
         return known_name(value, parameter.choices, "value", where)
     if parameter.kind is str:
@@ -120,7 +115,5 @@ def parameter_table(value: Any, where: str) -> dict[str, Any]:
     for name, each in given.items():
         if isinstance(each, list) and name != "measures":
             layers = " For several hidden layers, set hidden_layers." * (name == "hidden")
-            raise SwarmsweepError(
-                f"{where}.{name} takes one value. To sweep a list, put it under [grid].{layers}"
-            )
+            raise SwarmsweepError(f"{where}.{name} takes one value. To sweep a list, put it under [grid].{layers}")
     return {name: checked(PARAMETERS[name], each, f"{where}.{name}") for name, each in given.items()}

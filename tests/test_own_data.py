@@ -49,17 +49,18 @@ def with_cell(line, column, text):
     return "\n".join(map(",".join, rows))
 
 
-ARFF = "% pets\n@relation p\n@attribute mass numeric\n@attribute size real\n@attribute colour {'dark red',grün,blue}\n@attribute kind {owl,dog,cat}\n@data\n"
+ARFF = (
+    "% pets\n@relation p\n@attribute mass numeric\n@attribute size real\n"
+    "@attribute colour {'dark red',grün,blue}\n@attribute kind {owl,dog,cat}\n@data\n"
+)
 SAVED = {
     "semicolons.csv": CLEAN.to_csv(index=False, sep=";", decimal=","),
-    "thousands.csv": CLEAN.assign(
-        mass=[f"{m:,.2f}".translate({44: 46, 46: 44}) for m in CLEAN["mass"]]
-    ).to_csv(index=False, sep=";", decimal=","),
+    "thousands.csv": CLEAN.assign(mass=[f"{m:,.2f}".translate({44: 46, 46: 44}) for m in CLEAN["mass"]]).to_csv(
+        index=False, sep=";", decimal=","
+    ),
     "quoted.csv": CLEAN.to_csv(index=False, quoting=1, decimal=","),
     "tabs.tsv": CLEAN.to_csv(index=False, sep="\t", na_rep="NA"),
-    "aligned.txt": CLEAN.to_csv(index=False, sep=" ", na_rep="?")
-    .replace(" -", "   -")
-    .replace("\n", "  \n  "),
+    "aligned.txt": CLEAN.to_csv(index=False, sep=" ", na_rep="?").replace(" -", "   -").replace("\n", "  \n  "),
     "windows.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf16.txt": CLEAN.to_csv(index=False, sep="\t").encode("utf-16"),
     "title.csv": "Pets, measured in 2026\n\n" + CSV,
@@ -68,10 +69,15 @@ SAVED = {
         lambda rows: [f",{row},," for row in rows[:9]] + ["", ",,,,,,"] + [f",{row},," for row in rows[9:]]
     ),
     "repeated.csv": lines(lambda rows: rows.insert(15, rows[0])),
-    "case.csv": with_cell(30, 4, " OWL ")
-    .replace("OWL", "Owl")
-    .replace(" Owl ", "owl ")
-    .replace("dog", "DOG", 1),
+    "case.csv": with_cell(30, 4, " OWL ").replace("OWL", "Owl").replace(" Owl ", "owl ").replace("dog", "DOG", 1),
+    "accents.csv": CSV.replace("ü", "u\u0308").replace("blue", "blue\0", 1).replace("kind", "kind\u200b"),
+    "subtotal.csv": lines(lambda rows: rows.insert(15, "Subtotal,12.5,,")),
+    "dashes.csv": lines(lambda rows: rows.insert(1, "kg,-,-,-")),
+    "units.csv": lines(lambda rows: rows.insert(1, "kg/m^3,m2,name,name")),
+    "hashes.csv": CLEAN.set_axis([f"#{n}" for n in range(30)]).to_csv(index_label="order"),
+    "serials.csv": CLEAN.assign(
+        sample_no=np.arange(30) * 7, day=20240101 + np.arange(30) % 9, term=["2024Q1", "2024Q2"] * 15
+    ).to_csv(index=False),
     "index.csv": CLEAN.to_csv(),
     "extras.csv": CLEAN.assign(
         pet_id=_source.permutation(30) * 7,
@@ -95,9 +101,7 @@ def test_the_clean_file_has_the_right_values(tmp_path):
 
 @pytest.mark.parametrize("name", SAVED)
 def test_each_way_of_saving_gives_the_same_data_set(tmp_path, name):
-    assert identity.dataset_id(read(tmp_path, SAVED[name], name).data) == identity.dataset_id(
-        read(tmp_path, CSV).data
-    )
+    assert identity.dataset_id(read(tmp_path, SAVED[name], name).data) == identity.dataset_id(read(tmp_path, CSV).data)
 
 
 def test_whatever_is_left_out_is_named(tmp_path):
@@ -108,8 +112,7 @@ def test_whatever_is_left_out_is_named(tmp_path):
 
 def test_a_headerless_uci_file_is_read_by_position(tmp_path):
     text = "".join(
-        f'{84230 + n * n}  {n % 2 + 1}.  {n / 7:.3f}   {"?" if n == 0 else n * 3 % 11}\t"car {n}"\n'
-        for n in range(30)
+        f'{84230 + n * n}  {n % 2 + 1}.  {n / 7:.3f}   {"?" if n == 0 else n * 3 % 11}\t"car {n}"\n' for n in range(30)
     )
     data, _ = read(tmp_path, text, "cars.data", target=2)
     assert (data.input_names, data.classes, data.inputs.shape) == (
@@ -117,6 +120,38 @@ def test_a_headerless_uci_file_is_read_by_position(tmp_path):
         ["1", "2"],
         (30, 2),
     )
+
+
+def test_round_thousands_follow_the_files_decimal_comma(tmp_path):
+    data, _ = read(tmp_path, "x;y;kind\n1.000;0,5;a\n25.000;0,7;b\n500;0,2;a\n")
+    assert data.inputs[:, 0].tolist() == [1000, 25000, 500]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["Luë Vénü-Miçbütî", "São Paulo", "Größe"])
+def test_accents_are_not_taken_for_another_script(tmp_path, word, encoding):
+    assert word in read(tmp_path, CSV.replace("grün", word).encode(encoding)).data.categories[2]
+
+
+def test_dashes_in_a_row_of_units_are_not_gaps(tmp_path):
+    text = "a,b,kind\nkg,-,-\n" + "".join(f"{n / 3},{n / 5},{n / 7}\n" for n in range(9))
+    assert len(read(tmp_path, text).data.inputs) == 9
+
+
+def test_a_late_category_is_not_a_footer(tmp_path):
+    text = "kind,x\n" + "".join(f"{'good' if n < 250 else 'average'},{n / 7}\n" for n in range(260))
+    assert len(read(tmp_path, text).data.inputs) == 260
+
+
+def test_doubtful_readings_get_a_note(tmp_path):
+    text = "year,kind\n" + "".join(f"{2020 - n},{n / 7}\n" for n in range(9))
+    assert "run backwards" in read(tmp_path, text, lags=1).notes[-1]
+    text = "x,kind\n" + "n.d.,a\n" * 5 + "1.5,b\n2.5,b\n3.5,b\n"
+    assert "'x' is read as categories" in read(tmp_path, text).notes[-1]
+
+
+def test_a_double_spaced_column_has_no_gaps(tmp_path):
+    assert len(read(tmp_path, "kind\r\r\n1\r\r\n2\r\r\n4\r\r\n8\r\r\n", lags=1).data.inputs) == 3
 
 
 def test_series_and_several_targets(tmp_path):
@@ -135,6 +170,12 @@ def test_series_and_several_targets(tmp_path):
         (with_cell(9, 1, "inf"), {}, "line 9, column 'mass'"),
         (with_cell(5, 3, "a,b"), {}, "line 5 has 5 cells"),
         (with_cell(5, 3, '"blue'), {}, "line 5 has a quotation mark"),
+        (with_cell(9, 1, "#DIV/0!"), {}, "line 9, column 'mass'"),
+        ('x,c,kind\n1,a,p\n2,",q\n3,",p\n4,b,q\n5,a,p\n6,b,q\n', {}, "line 3 has a quotation mark"),
+        ("kind\n1\n2\n\n4\n8\n9\n", {"lags": 1}, "line 4 is empty"),
+        ("kind\nabout 1.5\n2\n4\n8\n9\n", {"lags": 1}, "line 2, column 'kind'"),
+        ("x;y;kind\n1,234;0.5;a\n2,500;0.7;b\n1,5;0.2;a\n", {}, "line 4, column 'x'"),
+        ("2019,2020,2021\n1.5,2,3\n4,5.5,6\n7,8,9.5\n", {"target": -1}, "line 1 could be a header"),
         (CSV + "12.5,1", {}, "line 32 has 2 cells"),
         ("x;kind\n1,234;a\n2,500;b\n7;a\n", {}, "line 2, column 'x': 1,234 could have a decimal comma"),
         ("x,kind\n" + "0.5,1\n0.7,2\n0.9,3\n" * 3, {}, "classes or amounts"),
@@ -206,9 +247,7 @@ def test_own_data_runs_on_workers_and_predicts_in_its_own_labels(cluster):
 
 def test_ozone_is_fetched_once_checked_and_cached(tmp_path, monkeypatch):
     (tmp_path / "served").mkdir()
-    text = "".join(
-        f"1/{day}/1998,{day / 3:.1f},{'?' if day == 2 else day % 5},{day % 2}.\n" for day in range(1, 29)
-    )
+    text = "".join(f"1/{day}/1998,{day / 3:.1f},{'?' if day == 2 else day % 5},{day % 2}.\n" for day in range(1, 29))
     expected = read(tmp_path / "served", text, "onehr.data", target=-1).data
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -29,10 +29,7 @@ def test_values_come_from_the_strongest_layer():
         variants.a = { v_max = 0.4, per_dataset.wine.v_max = 0.5 }""",
         "s",
     ).cells()
-    found = {
-        c.dataset: (c.config_id, *map(c.settings.get, ["c1", "c2", "inertia", "v_max", "hidden"]))
-        for c in cells
-    }
+    found = {c.dataset: (c.config_id, *map(c.settings.get, ["c1", "c2", "inertia", "v_max", "hidden"])) for c in cells}
     assert found == {
         "iris": ("inertia=0.3 variant=a", 0.1, 0.2, 0.3, 0.4, 8),
         "wine": ("inertia=0.3 variant=a", 0.1, 0.1, 0.3, 0.5, 10),
@@ -105,12 +102,7 @@ def test_the_thesis_has_its_stated_runs():
 def test_the_template_works_also_with_every_line_switched_on():
     text = template("mine")
     assert parse(text, "s").name == "mine"
-    defaults = (
-        text.partition("\n[params]\n")[2]
-        .replace("# iterations", "# #")
-        .replace("\n# ", "\n")
-        .removeprefix("# ")
-    )
+    defaults = text.partition("\n[params]\n")[2].replace("# iterations", "# #").replace("\n# ", "\n").removeprefix("# ")
     assert setups(f'datasets = ["wine"]\n[params]\n{defaults}') == setups('datasets = ["wine"]')
 
 
@@ -154,9 +146,7 @@ def test_bad_input_names_its_cause(text, message):
         parse(text, "s")
 
 
-@pytest.mark.parametrize(
-    "text", [study(seeds=10**9), study(more="[sobol]\npoints = 1000000000\nc1 = [0, 1]")]
-)
+@pytest.mark.parametrize("text", [study(seeds=10**9), study(more="[sobol]\npoints = 1000000000\nc1 = [0, 1]")])
 def test_a_huge_study_is_refused_before_it_is_expanded(text):
     began = time.process_time()
     with pytest.raises(SwarmsweepError, match="the limit is 10,000,000"):
@@ -169,9 +159,7 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
     assert list(load(tmp_path / "w.toml").cells()) == list(parse(study(), "s").cells())
 
 
-words = st.sampled_from(
-    ["iris", "c1", "hidden", "points", "none", "algorithm", "per_dataset", "by", "path", "name"]
-)
+words = st.sampled_from(["iris", "c1", "hidden", "points", "none", "algorithm", "per_dataset", "by", "path", "name"])
 values = st.recursive(
     words | st.integers(-2, 5) | st.floats() | st.booleans() | st.dates(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=3),

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.study.tables.sheet import GAPS, NUMBER_GAPS, Sheet
+from swarmsweep.study.tables.sheet import GAPS, NUMBER_GAPS, Sheet, visible
 from swarmsweep.trainer.arrays import Array
 
 LARGEST = 1e30  # what float32 can still square and sum, once scaled
@@ -43,9 +43,7 @@ class Columns:
         cells = pc.replace_substring(_without(self._sheet.columns[index], NUMBER_GAPS), "−", "-")
         cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
         cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, r"^-[$€£¥]", "-"), _UNIT, "")
-        return pc.replace_substring_regex(
-            pc.replace_substring_regex(cells, _GROUP_MARK, r"\1\2"), _GROUP_MARK, r"\1\2"
-        )
+        return pc.replace_substring_regex(pc.replace_substring_regex(cells, _GROUP_MARK, r"\1\2"), _GROUP_MARK, r"\1\2")
 
     def _readable(self, cells: pa.Array) -> dict[str, Array]:
         return {mark: _mask(pc.match_substring_regex(cells, pattern)) for mark, pattern in _SPELLINGS.items()}
@@ -53,16 +51,20 @@ class Columns:
     @staticmethod
     def _evidence(readable: dict[str, Array]) -> Counter[str]:
         """How many cells can be read with only one of the two decimal marks."""
-        return +Counter(
-            {mark: int((readable[mark] & ~readable[other]).sum()) for mark, other in (".,", ",.")}
-        )
+        return +Counter({mark: int((readable[mark] & ~readable[other]).sum()) for mark, other in (".,", ",.")})
 
     @cached_property
-    def _files_mark(self) -> str | None:
+    def _files_evidence(self) -> dict[int, Counter[str]]:
         texts = [index for index, column in enumerate(self._sheet.columns) if pa.types.is_string(column.type)]
-        marks = sum(
-            (self._evidence(self._readable(self._tidied(index)[:1000])) for index in texts), Counter()
-        )
+        return {index: self._evidence(self._readable(self._tidied(index)[:1000])) for index in texts}
+
+    @cached_property
+    def _all_evidence(self) -> Counter[str]:
+        return sum(self._files_evidence.values(), Counter())
+
+    def _others_mark(self, index: int) -> str | None:
+        """The decimal mark of the other columns, if they agree."""
+        marks = self._all_evidence - self._files_evidence[index]
         return next(iter(marks)) if len(marks) == 1 else None
 
     def numbers(self, index: int, required: bool = False) -> Array | None:
@@ -71,17 +73,16 @@ class Columns:
         if pa.types.is_string(column.type):
             try:
                 values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
-                thousands = pc.all(pc.match_substring_regex(column, r"^-?([1-9]\d?\d?\.\d\d\d|\d+)$")).as_py()
-                if thousands and (values % 1 > 0).any() and (self._decimal or self._files_mark) == ",":
+                grouped = pc.all(pc.match_substring_regex(column, r"^-?([1-9]\d?\d?\.\d\d\d|\d+)$")).as_py()
+                dotted = grouped and pc.any(pc.match_substring(column, ".")).as_py()
+                if dotted and (self._decimal or self._others_mark(index)) == ",":
                     values = self._spelt(index, required)
             except pa.ArrowInvalid:
                 values = self._spelt(index, required)
         else:
             values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if values is not None and len(rows := np.flatnonzero(abs(values) > LARGEST)):
-            raise SwarmsweepError(
-                f"{self._sheet.place(rows[0], index)}: {column[rows[0]]} is beyond ±{LARGEST:g}."
-            )
+            raise SwarmsweepError(f"{self._sheet.place(rows[0], index)}: {column[rows[0]]} is beyond ±{LARGEST:g}.")
         return None if values is None else np.asarray(values, float) + 0.0
 
     def _spelt(self, index: int, required: bool) -> Array | None:
@@ -90,8 +91,13 @@ class Columns:
         if not required and (readable["."] | readable[","]).sum() < present.sum() / 2:
             return None
         evidence = self._evidence(readable)
-        mark = self._decimal or (evidence.most_common(1)[0][0] if evidence else self._files_mark)
-        if not mark and (rows := np.flatnonzero(_mask(pc.match_substring(cells, ",")) & readable[","])).size:
+        rows = np.flatnonzero(_mask(pc.match_substring_regex(cells, "[.,]")) & readable["."] & readable[","])
+        mark = self._decimal
+        if not mark and len(rows) > evidence.total():  # one mistyped cell must not rescale all the rest
+            mark = self._others_mark(index)
+        if not mark and evidence:
+            mark = evidence.most_common(1)[0][0]
+        if not mark and (rows := rows[_mask(pc.match_substring(cells, ","))[rows]]).size:
             raise SwarmsweepError(
                 f"{self._sheet.place(rows[0], index)}: {cells[rows[0]]} could have a decimal comma or a mark "
                 'between thousands. Say which: decimal = "," or ".".'
@@ -110,22 +116,19 @@ class Columns:
     def labels(self, index: int) -> tuple[list[str], Array]:
         """The labels in order, and each row's index among them or NaN. Spellings of one label count as one."""
         cells = _without(self._sheet.columns[index].cast(pa.string()), GAPS)
-        counts = Counter(
-            {pair["values"]: pair["counts"] for pair in pc.value_counts(cells.drop_null()).to_pylist()}
-        )
+        counts = Counter({pair["values"]: pair["counts"] for pair in pc.value_counts(cells.drop_null()).to_pylist()})
         spellings: dict[tuple[float, str], str] = {}
         for text, _ in counts.most_common():
-            spellings.setdefault(label_key(text), text)
+            spellings.setdefault(label_key(text), visible(text))
         keys = {key: code for code, key in enumerate(sorted(spellings))}
         codes = pa.array([keys[label_key(text)] for text in counts], pa.float64())
         rows = codes.take(pc.index_in(cells, pa.array(list(counts), pa.string())))
-        return [spellings[key] if key[1] else f"{key[0]:.15g}" for key in keys], rows.to_numpy(
-            zero_copy_only=False
-        )
+        return [spellings[key] if key[1] else f"{key[0]:.15g}" for key in keys], rows.to_numpy(zero_copy_only=False)
 
 
 def label_key(label: str) -> tuple[float, str]:
     """Numbers sort by size, and words by the alphabet. Only in a single letter does the case tell."""
+    label = visible(label)
     if re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]\d*)?", label):
         return float(label.replace(",", ".")), ""
     return np.inf, label if len(label) == 1 else " ".join(label.casefold().split())

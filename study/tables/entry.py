@@ -12,7 +12,7 @@ from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.series import lagged
 from swarmsweep.study.tables import formats, unfit
 from swarmsweep.study.tables.columns import Columns
-from swarmsweep.study.tables.sheet import Sheet, check_size
+from swarmsweep.study.tables.sheet import Sheet, check_size, looks_numeric
 from swarmsweep.study.values import checked, distinct, filled_list, known_name, label, shown, table
 from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.data import Dataset
@@ -43,14 +43,10 @@ class Entry:
     @classmethod
     def read(cls, value: Any) -> "Entry":
         given = {
-            k: v
-            for k, v in table(value, "datasets", [each.name for each in fields(cls)]).items()
-            if v is not None
+            k: v for k, v in table(value, "datasets", [each.name for each in fields(cls)]).items() if v is not None
         }
         if ("path" in given) == ("data" in given) or "target" not in given:
-            raise SwarmsweepError(
-                'A data set of your own needs a path and a target: { path = "my.csv", target = "y" }'
-            )
+            raise SwarmsweepError('A data set of your own needs a path and a target: { path = "my.csv", target = "y" }')
         if "path" in given:
             given["path"] = str(given["path"])
         given["name"] = label(given.get("name", Path(given.get("path", "data")).stem), "a data set's name")
@@ -76,9 +72,7 @@ def _read_lags(value: Any, where: str) -> tuple[int, ...]:
     if not isinstance(value, list):
         return tuple(range(checked(_LAG, value, where), 0, -1))
     return tuple(
-        sorted(
-            distinct([checked(_LAG, lag, where) for lag in filled_list(value, where)], where), reverse=True
-        )
+        sorted(distinct([checked(_LAG, lag, where) for lag in filled_list(value, where)], where), reverse=True)
     )
 
 
@@ -101,9 +95,7 @@ def read_entry(entry: Entry, folder: Path, guess_task: bool = False) -> Reading:
             sheet = formats.from_frame(entry.data)
         else:
             names = [each for each in entry.target if isinstance(each, str)]
-            sheet = formats.read_file(
-                folder / Path(entry.path).expanduser(), names, entry.header, entry.sheet
-            )
+            sheet = formats.read_file(folder / Path(entry.path).expanduser(), names, entry.header, entry.sheet)
         data = _Reader(entry, sheet).dataset(guess_task)
         if len(data.inputs) < LEAST_PATTERNS:
             raise SwarmsweepError(f"it gives {len(data.inputs)} patterns, too few to split.")
@@ -116,8 +108,7 @@ class _Reader:
         self._entry, self._sheet, self._columns = entry, sheet, Columns(sheet, entry.decimal)
         self._targets = distinct([sheet.find(each, "target") for each in entry.target], "target")
         self._ignored, self._kept, named = (
-            {sheet.find(each, key) for each in getattr(entry, key)}
-            for key in ("ignore", "keep", "categorical")
+            {sheet.find(each, key) for each in getattr(entry, key)} for key in ("ignore", "keep", "categorical")
         )
         self._kept |= named
         self._categorical = named | sheet.declared_categories
@@ -139,6 +130,8 @@ class _Reader:
                 self._sheet.notes.append(
                     f"A series' inputs are its own past values, so these are unused: {', '.join(others)}"
                 )
+            if any(unfit.newest_first(self._sheet, i) for i in self._candidates()):
+                self._sheet.notes.append("The dates run backwards, so the past would be predicted. Sort oldest first.")
             check_size(len(targets), len(self._entry.lags) * len(names))
             return lagged(targets, names, self._entry.lags)
         if not (inputs := {i: found for i in self._candidates() if (found := self._input(i))}):
@@ -150,11 +143,7 @@ class _Reader:
         )
 
     def _candidates(self) -> list[int]:
-        return [
-            index
-            for index in self._sheet.filled()
-            if index not in self._targets and index not in self._ignored
-        ]
+        return [index for index in self._sheet.filled() if index not in self._targets and index not in self._ignored]
 
     def _task(self, guess: bool) -> str:
         index = self._targets[0]
@@ -166,9 +155,7 @@ class _Reader:
         if (levels % 1).any() or len(levels) > MOST_AMBIGUOUS_LEVELS:
             return "regression"
         if len(levels) > 2:
-            doubt = (
-                f"the target holds {len(levels)} different whole numbers, which could be classes or amounts."
-            )
+            doubt = f"the target holds {len(levels)} different whole numbers, which could be classes or amounts."
             if not guess:
                 raise SwarmsweepError(f'{doubt} Say which: task = "classification" or "regression".')
             self._sheet.notes.append(f"Read as classes, but a study must give the task: {doubt}")
@@ -191,18 +178,12 @@ class _Reader:
         if index not in self._categorical:
             self._columns.numbers(index)  # a stray word among numbered classes must not become a class
         self._whole(index, codes)
-        if (
-            len(classes) > MOST_CLASSES
-            or len(classes) < 2
-            or (len(classes) > 20 and len(classes) > len(codes) / 2)
-        ):
+        if len(classes) > MOST_CLASSES or len(classes) < 2 or (len(classes) > 20 and len(classes) > len(codes) / 2):
             raise SwarmsweepError(
                 f"the target has {len(classes):,} different values in {len(codes):,} rows, so it cannot be a class. "
                 "Is it the right column, and the right task?"
             )
-        if rare := [
-            name for name, count in zip(classes, np.bincount(codes.astype(int)), strict=True) if count < 3
-        ]:
+        if rare := [name for name, count in zip(classes, np.bincount(codes.astype(int)), strict=True) if count < 3]:
             self._sheet.notes.append(
                 f"These classes have under three rows, so training may miss them: {', '.join(rare)}"
             )
@@ -213,12 +194,15 @@ class _Reader:
         name, kept = self._sheet.names[index], index in self._kept
         reason = "it holds dates or times" if not kept and unfit.holds_dates(self._sheet, index) else None
         if not reason:
-            as_text = index in self._categorical or (
-                not kept and unfit.named_as_id(name) and self._has_words(index)
-            )
+            as_text = index in self._categorical or (not kept and unfit.named_as_id(name) and self._has_words(index))
             numbers = None if as_text else self._columns.numbers(index)
             labels, values = self._columns.labels(index) if numbers is None else ([], numbers)
             if kept or not (reason := unfit.reason(self._sheet, index, values, labels)):
+                if index not in self._categorical and sum(map(looks_numeric, labels)) > 2:
+                    word = next((each for each in labels if not looks_numeric(each)), labels[0])
+                    self._sheet.notes.append(
+                        f"Column {name!r} is read as categories: it has numbers, but mostly words such as {word!r}."
+                    )
                 return labels, values
         hint = "" if reason in ("it is constant", "it is empty") else " To use it, list it under keep."
         self._sheet.notes.append(f"Column {name!r} is not an input: {reason}.{hint}")

@@ -16,9 +16,7 @@ from swarmsweep.study.tables.sheet import MOST_BYTES, Sheet, check_size, unnamed
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def read_file(
-    path: Path, wanted: Collection[str] = (), header: bool | None = None, sheet: str | None = None
-) -> Sheet:
+def read_file(path: Path, wanted: Collection[str] = (), header: bool | None = None, sheet: str | None = None) -> Sheet:
     if not path.is_file():
         near = [each.name for each in path.parent.glob("*") if each.is_file()]
         raise SwarmsweepError(f"there is no such file. {suggest(path.name, near) if near else ''}".strip())
@@ -39,11 +37,7 @@ def _check_bytes(size: int) -> None:
 
 
 def _cell_text(value: Any) -> str:
-    return (
-        str(int(value))
-        if isinstance(value, float) and value.is_integer() and abs(value) < 1e15
-        else str(value)
-    )
+    return str(int(value)) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else str(value)
 
 
 def _spreadsheet(path: Path, wanted: Collection[str], header: bool | None, sheet: str | None) -> Sheet:
@@ -59,9 +53,7 @@ def _spreadsheet(path: Path, wanted: Collection[str], header: bool | None, sheet
         pages = [book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise SwarmsweepError(f"it is not a spreadsheet that can be read: {error}.") from None
-    tables = [page for page in pages if page.height > 2 and page.width > 1] or [
-        page for page in pages if page.height
-    ]
+    tables = [page for page in pages if page.height > 2 and page.width > 1] or [page for page in pages if page.height]
     if len(tables) > 1:
         raise SwarmsweepError(
             f"it has several sheets of data. Name one with sheet: {', '.join(p.name for p in tables)}."
@@ -69,9 +61,7 @@ def _spreadsheet(path: Path, wanted: Collection[str], header: bool | None, sheet
     if not tables:
         raise SwarmsweepError("it is empty.")
     check_size(tables[0].height, tables[0].width)
-    rows = (
-        Row(line, list(map(_cell_text, cells))) for line, cells in enumerate(tables[0].iter_rows(), start=1)
-    )
+    rows = (Row(line, list(map(_cell_text, cells))) for line, cells in enumerate(tables[0].iter_rows(), start=1))
     return read_rows(rows, wanted, header, "row")
 
 
@@ -86,9 +76,7 @@ def _arff(path: Path) -> Sheet:
     if not document["data"]:
         raise SwarmsweepError("it has no rows of data.")
     names, kinds = zip(*document["attributes"], strict=True)
-    found = from_arrow(
-        pa.table([pa.array(column) for column in zip(*document["data"], strict=True)], names=names)
-    )
+    found = from_arrow(pa.table([pa.array(column) for column in zip(*document["data"], strict=True)], names=names))
     found.declared_categories = {index for index, kind in enumerate(kinds) if isinstance(kind, list)}
     return found
 

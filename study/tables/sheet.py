@@ -1,6 +1,7 @@
 """A table as it was found in a file: cells that are not yet given a meaning."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,9 +26,14 @@ def looks_numeric(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.strip()))
 
 
+def visible(text: str) -> str:
+    """Texts that look alike on screen come out equal."""
+    return unicodedata.normalize("NFC", re.sub("[\0\u200b\ufeff]", "", text)).strip()
+
+
 def plain(name: str) -> str:
     """A name with its letter case and spacing evened out."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", visible(name).casefold())
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -56,9 +62,7 @@ class Sheet:
     def filled(self) -> list[int]:
         """The columns that have a name or a value."""
         return [
-            i
-            for i, column in enumerate(self.columns)
-            if column.null_count < len(column) or not _unnamed(self.names[i], i)
+            i for i, column in enumerate(self.columns) if column.null_count < len(column) or self.names[i] != unnamed(i)
         ]
 
     def find(self, wanted: Any, what: str) -> int:
@@ -69,15 +73,9 @@ class Sheet:
                 if len(found := [i for i, name in enumerate(self.names) if same(name)]) == 1:
                     return found[0]
                 if found:
-                    raise SwarmsweepError(
-                        f"{what}: {len(found)} columns are called {wanted!r}. Give its position."
-                    )
+                    raise SwarmsweepError(f"{what}: {len(found)} columns are called {wanted!r}. Give its position.")
             if not re.fullmatch(r"-?\d{1,9}", wanted):
-                hint = (
-                    suggest(wanted, self.names)
-                    if self.has_header
-                    else "The file has no header: give a position."
-                )
+                hint = suggest(wanted, self.names) if self.has_header else "The file has no header: give a position."
                 raise SwarmsweepError(f"{what}: there is no column {wanted!r}. {hint}")
             wanted = int(wanted)
         if isinstance(wanted, bool) or not isinstance(wanted, int) or not 0 < abs(wanted) <= len(filled):
@@ -89,7 +87,3 @@ class Sheet:
 
 def unnamed(index: int) -> str:
     return f"column {index + 1}"
-
-
-def _unnamed(name: str, index: int) -> bool:
-    return name == unnamed(index)

@@ -14,6 +14,7 @@ from swarmsweep.study.tables.layout import SAMPLE_ROWS, Row
 from swarmsweep.study.tables.sheet import check_size, looks_numeric
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given more, a few accents among numbers are mostly guessed wrong
 NO_SEPARATOR = "\x1f"
 STEADY_SHARE = 0.8  # of the steadiest separator's share of rows with the usual count of cells
 
@@ -21,9 +22,10 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def decoded(path: Path) -> str:
-    if (match := from_bytes(path.read_bytes()).best()) is None:
+    if (match := from_bytes(path.read_bytes(), cp_isolation=ENCODINGS).best()) is None:
         raise SwarmsweepError(
-            "it is not text. Give a CSV, TSV, ARFF, xlsx or Parquet file, with that ending."
+            "it is not UTF-8, UTF-16 or Windows-1252 text. "
+            "Give a CSV, TSV, ARFF, xlsx or Parquet file, with that ending."
         )
     return str(match)
 
@@ -41,9 +43,7 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
-        raise SwarmsweepError(
-            f"line {line} cannot be read ({error}). Is a quotation mark left open?"
-        ) from None
+        raise SwarmsweepError(f"line {line} cannot be read ({error}). Is a quotation mark left open?") from None
 
 
 def _separator(sample: list[str]) -> tuple[str, int]:
@@ -65,6 +65,12 @@ def _separator(sample: list[str]) -> tuple[str, int]:
     return best, trials[best][2]
 
 
+def _swallows_rows(cell: str, separator: str, width: int) -> bool:
+    """Between stray quotation marks in one column lie the cells of whole rows."""
+    breaks, parts = len(_LINE.findall(cell + " ")) - 1, cell.split(separator)
+    return 0 < breaks * (width - 1) == len(parts) - 1 and any(map(looks_numeric, "\n".join(parts).splitlines()))
+
+
 def read(path: Path) -> Iterator[Row]:
     text = decoded(path).rstrip("\x1a")
     sample = list(itertools.islice((line for line in _lines(text) if line.strip()), SAMPLE_ROWS))
@@ -75,4 +81,6 @@ def read(path: Path) -> Iterator[Row]:
     for row in _rows(_lines(text), separator):
         if len(row.cells) > 0 and row.cells[-1].count("\n") > 1 and row.cells[-1].count(separator) >= width:
             raise SwarmsweepError(f"line {row.line} has a quotation mark that is never closed.")
+        if "\n" in "".join(row.cells) and any(_swallows_rows(cell, separator, width) for cell in row.cells):
+            raise SwarmsweepError(f"line {row.line} has a quotation mark that is closed only in a later row.")
         yield row
