@@ -12,6 +12,7 @@ from swarmsweep.analysis.significance import HIGHER, LOWER, two_sample, with_ver
 from swarmsweep.analysis.words import listed
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.questions import WHOLE_CONFIGURATION, Question
+from swarmsweep.trainer.measures import SQUARED_ERRORS
 
 MOST_TESTS = 500_000
 _OMNIBUS_WORDS = {"Friedman": {HIGHER: "levels differ"}, "Page's trend": {HIGHER: "rises", LOWER: "falls"}}
@@ -47,6 +48,8 @@ def compare(results: Results, question: Question) -> Comparison:
     if without := [name for name in results.datasets if name not in set(runs["dataset"].unique())]:
         notes.append(f"{metric} does not apply to {listed(without)}.")
     runs = runs.assign(given=_strata(runs, results.factors, question.by, notes), level=runs[question.by])
+    if metric in SQUARED_ERRORS and runs.groupby(["given", "dataset"], observed=True)["encoded_as"].nunique().max() > 1:
+        raise SwarmsweepError(f"Each encoding has its own unit for {metric}. Compare them by the metric error_rate.")
     if runs.duplicated(["given", "dataset", "level", "seed"]).any():
         raise SwarmsweepError(
             f"Several rows share a data set, seed and {question.by}, so they are not replicates. "

@@ -110,7 +110,8 @@ def _questions(results: StoredResults) -> list[Question]:
         for name in few
         if results.means.duplicated(["dataset", *(other for other in results.factors if other != name)]).any()
     ]
-    return [Question(name, metric) for name in alone for metric in ("e_g", "e_t")]
+    metrics = ("error_rate", "train_error_rate") if results.mixes_encodings else ("e_g", "e_t")
+    return [Question(name, metric) for name in alone for metric in metrics]
 
 
 def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
@@ -132,7 +133,7 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
             open_ended = [s for s in section.sentences if s.startswith("Across") and UNDECIDED in s]
             repeated = open_ended if any(UNDECIDED in finding for finding in findings) else []
             findings.append(" ".join(s for s in section.sentences if s not in repeated))
-        if not results.study.definition.get("comparisons") and question.metric == "e_g":
+        if not results.study.definition.get("comparisons") and question.metric in ("e_g", "error_rate"):
             unpaired = telling.tables(compare(results, replace(question, test="mann_whitney")))[0]
             section.items.append(replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney"))
     return sections, findings
@@ -140,11 +141,12 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
 
 def _best(results: StoredResults) -> list[str]:
     measure = summaries.criterion(results)
-    ranked = summaries.standing(results, measure).groupby(results.means["config_id"], observed=True)
+    ranked = summaries.standing(results, measure, "average").dropna().groupby(results.means["config_id"], observed=True)
     complete = ranked.mean()[ranked.size() == ranked.size().max()]
-    leaders = listed(complete.index[complete == complete.min()])
+    leaders = complete.index[complete == complete.min()]
+    verb = "ranks first" if len(leaders) == 1 else "tie for first"
     where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else "on average over the data sets"
-    return [f"By mean {measure}, {leaders} ranks first {where}. {summaries.selection_note(results)}"]
+    return [f"By mean {measure}, {listed(leaders)} {verb} {where}. {summaries.selection_note(results)}"]
 
 
 def _only(results: StoredResults) -> list[str]:

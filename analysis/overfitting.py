@@ -38,7 +38,7 @@ def per_configuration(results: StoredResults) -> pd.DataFrame:
     columns = ["e_t", "e_g", "rho_f", "lowest_at", "loss_percent"]
     cells = per_run(results).groupby(CELL, observed=True)[columns].median().reset_index()
     cells = cells.merge(trivial_errors(results)[[*CELL, "mean_predictor"]], how="left")
-    best = cells.groupby("dataset")["e_g"].transform("min")
+    best = cells.groupby(["dataset", "mean_predictor"])["e_g"].transform("min")
     behind = (cells["e_t"] > best) & (cells["e_g"] > UNDERFIT_RATIO * best)
     under = behind | (cells["e_t"] >= TRIVIAL_SHARE * cells["mean_predictor"])
     over = cells["loss_percent"] > OVERFIT_LOSS

@@ -1,5 +1,6 @@
 """A stored network or ensemble, applied to raw rows."""
 
+import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,6 +38,14 @@ class Predictor:
         for name in ("activation", "output_activation"):
             known_name(run.settings.get(name, "sigmoid"), ACTIVATIONS, "plug-in activation", f"Run {run_id}")
         self._model = Model(run.settings, outcome.model, outcome.weights, len(self._data.classes))
+
+    def typed_classes(self) -> dict[str, Any]:
+        """Each label as the number or truth value that it spells; empty unless they all spell one."""
+        try:
+            typed = {label: json.loads(label.lower()) for label in self._data.classes}
+        except ValueError:
+            return {}
+        return typed if all(isinstance(value, int | float) for value in typed.values()) else {}
 
     def on_file(self, path: Path, header: bool | None, decimal: str | None, sheet: str | None) -> dict[str, list[Any]]:
         if decimal not in (None, ".", ","):

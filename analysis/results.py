@@ -1,6 +1,7 @@
 """A study's finished runs as a DataFrame, with what is missing from them."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -58,10 +59,17 @@ class Results:
         numbers = self.runs.select_dtypes("float").columns
         return [name for name in numbers if name != "seconds" and self.runs[name].notna().any()]
 
+    @cached_property
+    def mixes_encodings(self) -> bool:
+        """Squared errors are then in different units, and only error rates can be compared."""
+        return "encoded_as" in self.runs and self.runs.groupby("dataset", observed=True)["encoded_as"].nunique().max() > 1
+
     @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting any figure from these runs."""
         notes = list(self.gaps)
+        if self.mixes_encodings:
+            notes.append("Each encoding has its own unit for e_t and e_g, so encodings are ranked by error_rate.")
         if overflowed := int(self.runs.get("overflowed", pd.Series()).sum()):
             notes.append(
                 f"{counted(overflowed, 'run')} overflowed. They are kept: an infinite value ranks last, and "
@@ -172,6 +180,8 @@ def load(database: Database, name: str) -> StoredResults:
     )
     for column in configurations:
         configurations[column] = _ordered(configurations[column], configurations[column])
+    encodings = [(cell.dataset, cell.position, cell.settings.get("encoding")) for cell in cells]
+    runs = runs.merge(pd.DataFrame(encodings, columns=["dataset", "position", "encoded_as"]))
     runs["dataset"] = _ordered(runs["dataset"], study.definition["datasets"])
     runs = runs.join(configurations, on="position").sort_values(["dataset", "position", "seed"], ignore_index=True)
     runs = runs.astype(dict.fromkeys(measures, float) | {"overflowed": bool})
@@ -184,24 +194,36 @@ def load(database: Database, name: str) -> StoredResults:
     return StoredResults(name, runs, factors, gaps, database=database, study=study, cells=cells)
 
 
-def from_frame(frame: pd.DataFrame, by: str | None) -> Results:
-    """Rows like those of the `results` view. Every parameter that varies within a data set is a factor."""
-    if missing := [column for column in ("dataset", "seed", by) if column and column not in frame]:
-        raise SwarmsweepError(f"The DataFrame has no column {listed(missing)}.")
+def _levels_in_config_ids(runs: pd.DataFrame) -> dict[str, pd.Series]:
+    """One study's rows name their own factors. The variant comes last, and its name may hold anything."""
+    if "config_id" not in runs or ("study" in runs and runs["study"].nunique() > 1):
+        return {}
+    found = {key: dict(re.findall(r"(\w+)=((?<=variant=).*|\S+)", key)) for key in runs["config_id"].astype(str).unique()}
+    return dict(pd.DataFrame.from_dict(found, orient="index").reindex(runs["config_id"].astype(str)).set_axis(runs.index).items())
+
+
+def _varying_parameters(runs: pd.DataFrame, by: str | None) -> dict[str, pd.Series]:
     from swarmsweep.study import plugins
     from swarmsweep.trainer.catalogue import PARAMETERS
 
     plugins.load()
-    runs = frame.reset_index(drop=True)
-    runs = runs.astype({name: float for name in MEASURES if name in runs})
-    candidates = dict.fromkeys(c for c in (by, "variant", *PARAMETERS) if c in runs and c != "config_id")
-    if "evaluations" in candidates and by != "iterations":
-        candidates.pop("iterations", None)  # it only follows from the budget and the swarm size
-    if "activation" in runs and by != "output_activation" and runs["activation"].equals(runs.get("output_activation")):
-        del candidates["output_activation"]  # and this only from the hidden units'
-    varying = runs.groupby("dataset", observed=True)[list(candidates)].nunique(dropna=False).max() > 1
-    factors = [str(name) for name in candidates if varying[name] or name == by]
-    runs = runs.drop(columns=[name for name in candidates if name not in factors])
-    texts = {name: runs[name].astype(object).map(level_text) for name in ("dataset", *factors)}
-    texts["config_id"] = pd.Series("", runs.index).str.cat([f"{f}=" + texts[f] for f in factors], sep=" ").str.strip()
-    return Results("DataFrame", runs.assign(**{name: _ordered(text, text) for name, text in texts.items()}), factors)
+    names = [name for name in dict.fromkeys([by, "variant", *PARAMETERS]) if name in runs and name != "config_id"]
+    if "evaluations" in names and "iterations" in names:  # one of the two only follows from the other
+        names.remove("evaluations" if runs["evaluations"].nunique() > runs["iterations"].nunique() or by == "iterations" else "iterations")
+    varying = runs.groupby("dataset", observed=True)[names].nunique(dropna=False).max() > 1
+    return {str(name): runs[name] for name in names if varying[name] or name == by}
+
+
+def from_frame(frame: pd.DataFrame, by: str | None) -> Results:
+    """Rows like those of the `results` view, of one study or of several."""
+    runs = frame.reset_index(drop=True).astype({name: float for name in MEASURES if name in frame})
+    levels = _levels_in_config_ids(runs)
+    if missing := [name for name in ("dataset", "seed", by) if name and name not in runs and name not in levels]:
+        raise SwarmsweepError(f"The DataFrame has no column {listed(missing)}.")
+    if not levels or by not in (None, "config_id", *levels):
+        levels = _varying_parameters(runs, by)
+    texts = {name: values.astype(object).map(level_text) for name, values in levels.items()}
+    config_ids = pd.Series("", runs.index).str.cat([f"{name}=" + text for name, text in texts.items()], sep=" ")
+    texts |= {"dataset": runs["dataset"].astype(str), "config_id": config_ids.str.strip()}
+    runs = runs.assign(encoded_as=runs.get("encoding"), **{n: _ordered(t.rename(n), t) for n, t in texts.items()})
+    return Results("DataFrame", runs, list(levels))

@@ -8,7 +8,7 @@ import pandas as pd
 from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.table import Table
 from swarmsweep.analysis.words import listed, number
-from swarmsweep.trainer.measures import MEASURES
+from swarmsweep.trainer.measures import MEASURES, SQUARED_ERRORS
 
 MOST_COLUMNS = 6
 MOST_ROWS = 200
@@ -28,7 +28,7 @@ def mean_table(results: Results, measure: str) -> Table:
         f"{number(m)} ({number(sd, 2)})".removesuffix(" ()") for m, sd in zip(data["mean"], data["sd"], strict=True)
     ]
     lowest = data["mean"] == data.groupby("dataset", observed=True)["mean"].transform("min")
-    contest = data["config_id"].nunique() > 1
+    contest = data["config_id"].nunique() > 1 and not (results.mixes_encodings and measure in SQUARED_ERRORS)
     index, columns = CELL if data["config_id"].nunique() <= MOST_COLUMNS else CELL[::-1]
     cells = data.assign(text=texts, lowest=lowest & contest)
     text, bold = (
@@ -52,21 +52,21 @@ def mean_table(results: Results, measure: str) -> Table:
 
 def criterion(results: Results) -> str:
     """What picks the best configuration: e_v if every run has one, which leaves e_g an honest estimate."""
+    if results.mixes_encodings:
+        return "error_rate"
     return "e_v" if "e_v" in results.measures and results.runs["e_v"].notna().all() else "e_g"
 
 
 def selection_note(results: Results) -> str:
-    if criterion(results) == "e_v":
+    if (measure := criterion(results)) == "e_v":
         return "Configurations are picked by e_v, so their e_g is untouched by the choice."
-    return (
-        "Picking the best configuration by e_g flatters its e_g, since the same patterns choose and judge. "
-        "Set validation_fraction to pick by e_v instead."
-    )
+    advice = " Set validation_fraction to pick by e_v instead." * (measure == "e_g")
+    return f"Picking the best configuration by {measure} flatters it, since the same patterns choose and judge.{advice}"
 
 
-def standing(results: Results, measure: str) -> pd.Series:
+def standing(results: Results, measure: str, ties: str = "first") -> pd.Series:
     """Each row of `results.means` by its place on its data set: 1 is the lowest mean."""
-    return results.means.groupby("dataset", observed=True)[measure].rank(method="first")
+    return results.means.groupby("dataset", observed=True)[measure].rank(method=ties)
 
 
 def in_share(results: Results, measure: str, share: float, best: bool) -> pd.Series:

@@ -68,7 +68,8 @@ def _tell(tests: pd.DataFrame, question: Question, scope: str) -> list[str]:
 def sentences(comparison: Comparison) -> list[str]:
     question = comparison.question
     told = _tell(comparison.per_dataset, question, "Within data sets")
-    for row in comparison.omnibus.head(2 * MOST_PAIRS_TOLD).itertuples():
+    shown = [row for row in comparison.omnibus.itertuples() if row.p_adjusted <= question.alpha]
+    for row in shown[: 2 * MOST_PAIRS_TOLD]:
         evidence = f"({row.test} test, p = {row.p_adjusted:.2g}, {counted(row.n, 'data set')})"
         if row.verdict in ("rises", "falls"):
             told.append(f"{question.metric} {row.verdict} as {question.by} grows{_given(row.given)} {evidence}.")
@@ -79,6 +80,8 @@ def sentences(comparison: Comparison) -> list[str]:
                 f"The levels of {question.by} differ in {question.metric}{_given(row.given)} {evidence}; "
                 f"{first} ranks lowest."
             )
+    if len(shown) > 2 * MOST_PAIRS_TOLD:
+        told.append(f"The table has {len(shown) - 2 * MOST_PAIRS_TOLD:,} more such results.")
     if not comparison.across.empty:
         told += _tell(comparison.across, question, "Across data sets")
     return told

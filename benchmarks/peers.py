@@ -126,7 +126,7 @@ def jax_runs(data: Dataset, runs: Sequence[Run]) -> Callable[[], Array]:
     arguments = (
         jax.random.split(jax.random.key(0), len(runs)),
         stack(starting_swarm(network, *each) for each in zip(runs, splits, strict=True)),
-        stack([s["inertia"], s["c1"], s["c2"], s["v_max"] or np.inf] for s, _ in runs),
+        stack([s["inertia"], s["c1"], s["c2"], s["v_max"] or np.inf] for s, *_ in runs),
         patterns([split.train for split in splits]),
         patterns([split.generalisation for split in splits]),
     )

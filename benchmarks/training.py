@@ -36,7 +36,7 @@ def cpu_ms(work: Callable[[], object], runs: int) -> float:
 
 
 def shortened(runs: Sequence[Run], iterations: int) -> list[Run]:
-    return [Run({**settings, "iterations": iterations}, seed) for settings, seed in runs]
+    return [Run({**settings, "iterations": iterations}, seed) for settings, seed, _ in runs]
 
 
 def ours(data: Dataset, runs: Sequence[Run]) -> float:

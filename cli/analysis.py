@@ -13,9 +13,7 @@ from swarmsweep.study.errors import SwarmsweepError
 Datasets = Annotated[
     list[str] | None, typer.Option("--dataset", metavar="NAME", help="Only this data set. Repeatable.")
 ]
-Where = Annotated[
-    list[str] | None, typer.Option(metavar="FACTOR=LEVEL", help="Only runs at this level. Repeatable.")
-]
+Where = Annotated[list[str] | None, typer.Option(metavar="FACTOR=LEVEL", help="Only runs at this level. Repeatable.")]
 By = Annotated[
     str | None,
     typer.Option(metavar="FACTOR", help="A factor of the study, or config_id. Default: its only one."),
@@ -40,9 +38,7 @@ class FileFormat(StrEnum):
 def _levels(where: list[str] | None) -> dict[str, str]:
     if wrong := [text for text in where or () if "=" not in text]:
         raise SwarmsweepError(f"--where takes FACTOR=LEVEL, not {wrong[0]!r}.")
-    return {
-        factor.strip(): level.strip() for factor, _, level in (text.partition("=") for text in where or ())
-    }
+    return {factor.strip(): level.strip() for factor, _, level in (text.partition("=") for text in where or ())}
 
 
 def report(
@@ -73,9 +69,7 @@ def compare(
     control: Annotated[
         str | None, typer.Option(metavar="LEVEL", help="Test against this level, not all pairs.")
     ] = None,
-    alternative: Annotated[
-        str | None, typer.Option(help="two-sided (default), less or greater: b against a.")
-    ] = None,
+    alternative: Annotated[str | None, typer.Option(help="two-sided (default), less or greater: b against a.")] = None,
     centre: Annotated[
         str | None, typer.Option(help="Across data sets, use each one's mean (default) or median.")
     ] = None,
@@ -91,9 +85,7 @@ def compare(
     format: Annotated[
         TableFormat, typer.Option(case_sensitive=False, help="csv gives every test in one table.")
     ] = TableFormat.table,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write the tables and the diagram here.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the tables and the diagram here.")] = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Test whether a factor's levels differ, within each data set and across them."""
@@ -142,16 +134,12 @@ def plot(
     ] = "parallel",
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="A .pdf, .svg or .png file; with no ending, all three. Default: KIND."
-        ),
+        typer.Option(metavar="FILE", help="A .pdf, .svg or .png file; with no ending, all three. Default: KIND."),
     ] = None,
     metric: Metric = None,
     by: By = None,
     share: Annotated[float, typer.Option(help="The share of lines that `parallel` highlights.")] = 0.2,
-    bottom: Annotated[
-        bool, typer.Option("--bottom", help="Highlight the worst share, not the best.")
-    ] = False,
+    bottom: Annotated[bool, typer.Option("--bottom", help="Highlight the worst share, not the best.")] = False,
     datasets: Datasets = None,
     where: Where = None,
     db: Db = DEFAULT_DB,
@@ -181,9 +169,7 @@ def plot(
 def export(
     name: StudyName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")] = Path("export"),
-    format: Annotated[
-        FileFormat, typer.Option(case_sensitive=False, help="The files' format.")
-    ] = FileFormat.csv,
+    format: Annotated[FileFormat, typer.Option(case_sensitive=False, help="The files' format.")] = FileFormat.csv,
     traces: Annotated[bool, typer.Option(help="Also write a row for each run and iteration.")] = True,
     db: Db = DEFAULT_DB,
 ) -> None:

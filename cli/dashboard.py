@@ -25,9 +25,7 @@ def dashboard(
         list[str] | None,
         typer.Option(metavar="NAME", help="Another name by which browsers reach it. Repeatable."),
     ] = None,
-    browser: Annotated[
-        bool, typer.Option(help="Open it in a browser, when started from a desktop's terminal.")
-    ] = True,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser, when started from a desktop's terminal.")] = True,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Watch and explore studies in a browser. It cannot write."""
@@ -43,13 +41,9 @@ def dashboard(
         )
     app = create_app(db, token, [*(allow_host or ()), *(() if local else (host, socket.gethostname()))])
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise SwarmsweepError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
-        ) from None
+        raise SwarmsweepError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     url = f"http://{name}:{listener.getsockname()[1]}/"
     print(f"Dashboard: {url}", flush=True)

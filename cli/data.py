@@ -15,13 +15,9 @@ from swarmsweep.study.errors import SwarmsweepError
 
 app = typer.Typer(rich_markup_mode=None)
 
-DataFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="CSV, TSV, space-aligned text, ARFF, xlsx or Parquet.")
-]
+DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, space-aligned text, ARFF, xlsx or Parquet.")]
 Header = Annotated[bool | None, typer.Option(help="Whether the first row holds names. Default: as it looks.")]
-Decimal = Annotated[
-    str | None, typer.Option(metavar="MARK", help="The decimal mark, where 1,234 is ambiguous.")
-]
+Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark, where 1,234 is ambiguous.")]
 SheetName = Annotated[str | None, typer.Option("--sheet", help="The sheet of a workbook.")]
 
 
@@ -52,9 +48,7 @@ def check(
     task: Annotated[str | None, typer.Option(help="classification, regression or series.")] = None,
     lags: Annotated[str | None, typer.Option(help="For a series: a count, or a list such as 1,7,13.")] = None,
     ignore: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
-    keep: Annotated[
-        list[str] | None, _columns("Use this column even if it looks like an id or a date.")
-    ] = None,
+    keep: Annotated[list[str] | None, _columns("Use this column even if it looks like an id or a date.")] = None,
     categorical: Annotated[list[str] | None, _columns("Read this column as labels.")] = None,
     header: Header = None,
     decimal: Decimal = None,
@@ -97,11 +91,7 @@ def check(
                 counts = np.bincount(present.astype(int), minlength=len(labels))
                 about = listed(f"{label} ({count})" for label, count in zip(labels, counts, strict=True))
             else:
-                about = (
-                    f"{present.min():g} to {present.max():g}, mean {present.mean():.6g}"
-                    if len(present)
-                    else ""
-                )
+                about = f"{present.min():g} to {present.max():g}, mean {present.mean():.6g}" if len(present) else ""
             kind = "number" if not labels else "category" if role == "input" else "class"
             rows.append((name, role, kind, len(column) - len(present), about))
     print_table(["column", "role", "type", "missing", "values"], rows)
@@ -112,9 +102,7 @@ def check(
 def predict(
     run_id: RunId,
     file: DataFile,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the CSV here. Default: print it.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here. Default: print it.")] = None,
     header: Header = None,
     decimal: Decimal = None,
     sheet: SheetName = None,

@@ -72,9 +72,7 @@ def delete(
 
 def transfer(
     name: StudyName,
-    to: Annotated[
-        str, typer.Option(envvar="SWARMSWEEP_TO", metavar="FILE|URL", help="The database to copy into.")
-    ],
+    to: Annotated[str, typer.Option(envvar="SWARMSWEEP_TO", metavar="FILE|URL", help="The database to copy into.")],
     db: Db = DEFAULT_DB,
 ) -> None:
     """Copy a study, whole, into another database: SQLite to PostgreSQL or back.

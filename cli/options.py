@@ -5,18 +5,15 @@ from typing import Annotated
 import typer
 
 DEFAULT_DB = "swarmsweep.db"
+MOST_SLOTS = 1024
 
 Db = Annotated[
     str,
-    typer.Option(
-        "--db", envvar="SWARMSWEEP_DB", metavar="FILE|URL", help="A SQLite file or a postgresql:// URL."
-    ),
+    typer.Option("--db", envvar="SWARMSWEEP_DB", metavar="FILE|URL", help="A SQLite file or a postgresql:// URL."),
 ]
 BrokerUrl = Annotated[
     str | None,
-    typer.Option(
-        "--broker", envvar="SWARMSWEEP_BROKER", metavar="URL", help="A redis:// URL. Needs PostgreSQL."
-    ),
+    typer.Option("--broker", envvar="SWARMSWEEP_BROKER", metavar="URL", help="A redis:// URL. Needs PostgreSQL."),
 ]
 StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or a bundled study's name.")]
 StudyName = Annotated[str, typer.Argument(metavar="NAME", help="A stored study, as `status` lists it.")]

@@ -24,8 +24,4 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], numeric: 
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
         cells = zip(line, widths, numeric, strict=True)
-        print(
-            "  ".join(
-                text.rjust(width) if right else text.ljust(width) for text, width, right in cells
-            ).rstrip()
-        )
+        print("  ".join(text.rjust(width) if right else text.ljust(width) for text, width, right in cells).rstrip())

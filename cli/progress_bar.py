@@ -39,9 +39,7 @@ def progress_bar(name: str) -> Iterator[Callable[[Sight], None]]:
         def show(sight: Sight) -> None:
             nonlocal logged_at, manned_at, warned
             now, progress = time.monotonic(), sight.progress
-            bar.update(
-                task, completed=progress.done, total=progress.total, text=_describe(sight), refresh=True
-            )
+            bar.update(task, completed=progress.done, total=progress.total, text=_describe(sight), refresh=True)
             if bar.disable and (now - logged_at > LOG_EVERY_SECONDS or not progress.open):
                 print(f"{name}: {_describe(sight)}", file=sys.stderr)
                 logged_at = now

@@ -37,9 +37,7 @@ def _for_json(value: Any) -> Any:
 
 def sql(
     query: Annotated[str, typer.Argument(help="One SQL query.")],
-    format: Annotated[
-        Format, typer.Option(case_sensitive=False, help="How to print the rows.")
-    ] = Format.table,
+    format: Annotated[Format, typer.Option(case_sensitive=False, help="How to print the rows.")] = Format.table,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Run a read-only SQL query.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from swarmsweep.analysis.words import counted, duration
-from swarmsweep.cli.options import DEFAULT_DB, BrokerUrl, Db, StudyFile
+from swarmsweep.cli.options import DEFAULT_DB, MOST_SLOTS, BrokerUrl, Db, StudyFile
 from swarmsweep.study.errors import SwarmsweepError
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from swarmsweep.scheduler.platform import Platform
     from swarmsweep.study.study import Study
 
-MOST_SLOTS = 1024
 
 
 def _counts(study: "Study", tally: "Tally") -> str:
@@ -28,9 +27,7 @@ def _counts(study: "Study", tally: "Tally") -> str:
 def _submit(platform: "Platform", study: "Study") -> int:
     submitted = platform.submit(study)
     if submitted.kept_as:
-        print(
-            f"The file no longer covers all stored results, so its earlier form stays as {submitted.kept_as!r}."
-        )
+        print(f"The file no longer covers all of the stored study, which stays, paused, as {submitted.kept_as!r}.")
     print(_counts(study, submitted.tally), flush=True)
     return submitted.study_id
 
@@ -79,9 +76,7 @@ def run(
         raise typer.Exit(130) from None
     if failed:
         raise SwarmsweepError(f"{counted(failed, 'run')} failed.")
-    print(
-        f"Done in {duration(time.monotonic() - began)}. Next: swarmsweep report {_stored_name(study, loaded)}"
-    )
+    print(f"Done in {duration(time.monotonic() - began)}. Next: swarmsweep report {_stored_name(study, loaded)}")
 
 
 def _stored_name(reference: str, loaded: list["Study"]) -> str:
@@ -125,9 +120,7 @@ def worker(
     exit_when_idle: Annotated[
         bool, typer.Option("--exit-when-idle", help="Exit once no run is pending or running: for batch jobs.")
     ] = False,
-    idle_seconds: Annotated[
-        float, typer.Option(min=0, help="How long --exit-when-idle waits for more work.")
-    ] = 10,
+    idle_seconds: Annotated[float, typer.Option(min=0, help="How long --exit-when-idle waits for more work.")] = 10,
     db: Db = DEFAULT_DB,
     broker: BrokerUrl = None,
 ) -> None:

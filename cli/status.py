@@ -47,9 +47,7 @@ def status(
         for p in [each.progress]
     ]
     if rows:
-        print_table(
-            ["study", "state", "runs", "done", "running", "pending", "failed", "runs/s", "time left"], rows
-        )
+        print_table(["study", "state", "runs", "done", "running", "pending", "failed", "runs/s", "time left"], rows)
     else:
         print(f"No studies in {database}. Try: swarmsweep run quickstart")
     print(f"\n{found.workforce}")

@@ -53,8 +53,6 @@ def create_app(location: str, token: str | None = None, names: Collection[str] =
 
     @app.errorhandler(404)
     def missing(_error: Exception) -> ResponseReturnValue:
-        return render_template(
-            "state.html", title="No such page", message="Choose one above.", waits=False
-        ), 404
+        return render_template("state.html", title="No such page", message="Choose one above.", waits=False), 404
 
     return app

@@ -17,9 +17,7 @@ pages = Blueprint("compare", __name__)
 @pages.get("/compare")
 def compare() -> ResponseReturnValue:
     results = chosen_results()
-    given = {
-        name: request.args.get(name) or None for name in ("metric", "test", "correction", "centre", "control")
-    }
+    given = {name: request.args.get(name) or None for name in ("metric", "test", "correction", "centre", "control")}
     by = request.args.get("by") or next(iter(results.factors), None)
     if by and by in results.runs and given["control"] not in results.levels(by):
         given["control"] = None  # it was a level of the factor chosen before
@@ -27,12 +25,8 @@ def compare() -> ResponseReturnValue:
     question = read_question(options, results.factors, results.datasets, results.measures, "Compare")
     form = {"results": results, "question": question, "choices": CHOICES}
     try:
-        comparison = source().kept(
-            "comparison", (results, question), lambda: compare_levels(results, question)
-        )
+        comparison = source().kept("comparison", (results, question), lambda: compare_levels(results, question))
     except SwarmsweepError as error:
         return page("compare.html", [], sentences=[], notes=[str(error)], **form)
     items: list[Exhibit] = [*filter(None, [ranks.chart(comparison)]), *reversed(telling.tables(comparison))]
-    return page(
-        "compare.html", items, sentences=telling.sentences(comparison), notes=comparison.notes, **form
-    )
+    return page("compare.html", items, sentences=telling.sentences(comparison), notes=comparison.notes, **form)

@@ -49,9 +49,7 @@ def _answer(sql: str) -> Table:
 @pages.get("/sql")
 def console() -> ResponseReturnValue:
     with source().database.read() as session:
-        columns = {
-            name: list(session.run(f"SELECT * FROM {name} WHERE false").keys()) for name in views.VIEWS
-        }
+        columns = {name: list(session.run(f"SELECT * FROM {name} WHERE false").keys()) for name in views.VIEWS}
     sql, items, notes = request.args.get("q", ""), [], []
     if sql and request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
         notes = ["This query came from another site, so it has not been run."]
@@ -64,6 +62,4 @@ def console() -> ResponseReturnValue:
             notes = [str(error)]
     if notes and "download" in request.args:
         raise SwarmsweepError(notes[0])
-    return page(
-        "sql.html", items, sql=sql, notes=notes, columns=columns, examples=EXAMPLES, seconds=MOST_SECONDS
-    )
+    return page("sql.html", items, sql=sql, notes=notes, columns=columns, examples=EXAMPLES, seconds=MOST_SECONDS)

@@ -11,7 +11,6 @@ from flask.typing import ResponseReturnValue
 from swarmsweep.analysis.figures.chart import FIGURE_FORMATS, Chart
 from swarmsweep.analysis.table import TABLE_FORMATS, Table
 
-
 Exhibit = Table | Chart
 
 

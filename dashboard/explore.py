@@ -85,9 +85,7 @@ def configuration() -> ResponseReturnValue:
     if len(results.means) > 1:
         raise SwarmsweepError("Choose a configuration on the Explore page.")
     charts = [curves.errors(results), *(curves.per_seed(results, name) for name in results.traced)]
-    return page(
-        "configuration.html", [*charts, details.seeds(results)], results=results, cell=results.means.iloc[0]
-    )
+    return page("configuration.html", [*charts, details.seeds(results)], results=results, cell=results.means.iloc[0])
 
 
 @pages.get("/run")

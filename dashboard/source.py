@@ -17,9 +17,7 @@ MOST_KEPT = 64
 
 class EmptyError(SwarmsweepError):
     def __init__(self, database: Database) -> None:
-        super().__init__(
-            f"There are no studies in {database} yet. Start one, for example: swarmsweep run quickstart"
-        )
+        super().__init__(f"There are no studies in {database} yet. Start one, for example: swarmsweep run quickstart")
 
 
 class Source:

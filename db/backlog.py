@@ -20,7 +20,9 @@ class Waiting(NamedTuple):
     solo: bool
 
 
-_WAITING = "SELECT run.id, shape, estimated_seconds, shared_seconds, solo FROM run JOIN setup ON setup.id = run.setup_id"
+_WAITING = (
+    "SELECT run.id, shape, estimated_seconds, shared_seconds, solo FROM run JOIN setup ON setup.id = run.setup_id"
+)
 _LONGEST_FIRST = "ORDER BY estimated_seconds DESC, shape, run.setup_id, run.seed"
 _OF_STUDY = """run.setup_id IN (SELECT setup_id FROM cell WHERE study_id = :id)
     AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)"""

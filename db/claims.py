@@ -70,9 +70,7 @@ def claim(session: Session, run_ids: list[str], holder: Holder, lease: float) ->
 def lock_held(session: Session, claims: Collection[Claim]) -> list[str]:
     """The ids of the claims that still stand. They stay so until the transaction ends."""
     attempts = {each.run_id: each.attempt for each in claims}
-    rows = session.run(
-        "SELECT id, attempt, state FROM run WHERE id IN :ids ORDER BY id FOR UPDATE", ids=list(attempts)
-    )
+    rows = session.run("SELECT id, attempt, state FROM run WHERE id IN :ids ORDER BY id FOR UPDATE", ids=list(attempts))
     return [run_id for run_id, attempt, state in rows if (attempt, state) == (attempts[run_id], "running")]
 
 

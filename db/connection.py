@@ -158,6 +158,7 @@ class Database:
             )
         if self.postgres:
             passing = disconnected or isinstance(error, driver.OperationalError | driver.InterfaceError)
+            passing &= not str(getattr(error, "pgcode", "")).startswith("54")  # a limit, which waiting will not lift
         else:
             passing = "locked" in cause
         return (UnavailableError if passing else SwarmsweepError)(f"Cannot use {self}: {cause}")

@@ -46,9 +46,7 @@ def of_study(session: Session, study_id: int) -> Progress:
 
 def _recent_rates(session: Session, study_id: int) -> tuple[float | None, float | None]:
     """Runs, and estimated seconds of work, finished per second. Runs differ too much to go by their count."""
-    now, longest = session.run(
-        """SELECT {now}, (SELECT seconds FROM result ORDER BY finished_at DESC LIMIT 1)"""
-    ).one()
+    now, longest = session.run("""SELECT {now}, (SELECT seconds FROM result ORDER BY finished_at DESC LIMIT 1)""").one()
     window = max(RATE_WINDOW_SECONDS, 3 * (longest or 0))
     # A batch finishes at one moment, so it began the sum of its runs' seconds before.
     runs, work, began = session.run(

@@ -54,9 +54,7 @@ def _cause(error: Any) -> str:
     if str(error) == "interrupted" or getattr(error, "pgcode", None) == "57014":
         return "it was interrupted, or took longer than the time limit"
     if isinstance(error, sqlite3.Error):
-        refused = any(
-            sign in str(error) for sign in ("authoriz", "one statement", "readonly", "cannot modify")
-        )
+        refused = any(sign in str(error) for sign in ("authoriz", "one statement", "readonly", "cannot modify"))
         return _READ_ONLY if refused else str(error)
     if error.pgcode in ("42P11", "25006"):  # not a single query; a write
         return _READ_ONLY
@@ -88,9 +86,7 @@ def _sqlite_cursor(session: Session, sql: str, seconds: float | None) -> Iterato
     connection: sqlite3.Connection = session.driver
     connection.set_authorizer(authorise)
     deadline = time.monotonic() + (seconds or math.inf)
-    connection.set_progress_handler(
-        lambda: time.monotonic() > deadline, 10_000
-    )  # it also lets Ctrl-C through
+    connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)  # it also lets Ctrl-C through
     try:
         yield connection.execute(sql)
     finally:

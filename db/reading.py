@@ -51,9 +51,7 @@ def cells(session: Session, study_id: int) -> list[StoredCell]:
 def finished_runs(session: Session, study_id: int) -> sa.CursorResult[*tuple[Any, ...]]:
     """With the optional measures that any run in the database has."""
     in_use = {*MEASURES, *session.run("SELECT DISTINCT name FROM measure").scalars()}
-    measures = ", ".join(
-        f'{value} AS "{name}"' for name, value in measure_values(session).items() if name in in_use
-    )
+    measures = ", ".join(f'{value} AS "{name}"' for name, value in measure_values(session).items() if name in in_use)
     return session.run(
         f"""SELECT cell.dataset, cell.position, run.seed, run.id AS run_id, overflowed, result.seconds,
             result.iterations AS iterations_done, result.evaluations AS evaluations_done, {measures}

@@ -15,6 +15,8 @@ from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.versions import KERNEL_VERSION
 
+MOST_CHECKPOINT_BYTES = 400_000_000  # neither database hands back a larger value; such a run starts afresh
+
 
 class Finished(NamedTuple):
     outcome: Outcome
@@ -94,7 +96,7 @@ def save_checkpoints(session: Session, checkpoints: Mapping[Claim, Checkpoint]) 
     rows = (
         (claim.run_id, KERNEL_VERSION, saved.iteration, saved.seconds, pack(saved.arrays))
         for claim, saved in checkpoints.items()
-        if claim.run_id in held
+        if claim.run_id in held and sum(each.nbytes for each in saved.arrays.values()) <= MOST_CHECKPOINT_BYTES
     )
     bulk.insert(session, "checkpoint", ("run_id", "kernel_version", "iteration", "seconds", "arrays"), rows)
 

@@ -55,9 +55,7 @@ def _revision(session: Session) -> str | None:
 def _is_ready(session: Session) -> bool:
     revision = _revision(session)
     if revision and revision > newest_revision():
-        raise SwarmsweepError(
-            "The database was upgraded by a newer swarmsweep. Upgrade this installation too."
-        )
+        raise SwarmsweepError("The database was upgraded by a newer swarmsweep. Upgrade this installation too.")
     return revision == newest_revision()
 
 

@@ -66,15 +66,7 @@ def delete(session: Session, study_id: int) -> None:
     """Delete the study, with the runs that no other study uses."""
     session.lock_structure()
     session.run("DELETE FROM study WHERE id = :id", id=study_id)
-    drop_unused_runs(session, keep_results=False)
-
-
-def drop_unused_runs(session: Session, keep_results: bool) -> None:
-    session.run(
-        f"""DELETE FROM run WHERE id IN (SELECT id FROM run WHERE NOT {_used_by("true")}
-        AND NOT (:keep_results AND state = 'done') ORDER BY id FOR UPDATE)""",
-        keep_results=keep_results,
-    )
+    session.run(f"DELETE FROM run WHERE id IN (SELECT id FROM run WHERE NOT {_used_by('true')} ORDER BY id FOR UPDATE)")
     session.run("DELETE FROM setup WHERE NOT EXISTS (SELECT 1 FROM run WHERE run.setup_id = setup.id)")
     session.run("DELETE FROM dataset WHERE id NOT IN (SELECT DISTINCT dataset_id FROM setup)")
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from swarmsweep.db import bulk, studies
 from swarmsweep.db.connection import Session
-from swarmsweep.db.views import STUDY_RUNS
 
 ANALYSE_ABOVE = 1000  # new runs; past this the planner needs fresh statistics at once
 
@@ -41,9 +40,7 @@ class Tally(NamedTuple):
 def stage(session: Session, cells: Iterable[StagedCell], seeds: Iterable[int]) -> Tally:
     text = 'text COLLATE "C"' if session.postgres else "text"
     types: dict[Any, str] = {int: "bigint", float: "double precision"}
-    columns = ", ".join(
-        f"{name} {types.get(kind, text)}" for name, kind in StagedCell.__annotations__.items()
-    )
+    columns = ", ".join(f"{name} {types.get(kind, text)}" for name, kind in StagedCell.__annotations__.items())
     session.run(f"CREATE TEMPORARY TABLE new_cell ({columns})")
     session.run("CREATE TEMPORARY TABLE new_seed (seed bigint PRIMARY KEY)")
     bulk.insert(session, "new_cell", StagedCell._fields, cells)
@@ -73,9 +70,7 @@ def store(
 ) -> tuple[int, str | None]:
     """Store the staged study. Return its id, and the name under which an earlier form of it was kept."""
     earlier = session.run("SELECT id FROM study WHERE name = :name", name=name).scalar()
-    kept_as = (
-        _keep_aside(session, earlier, name) if earlier and _would_drop_results(session, earlier) else None
-    )
+    kept_as = _keep_aside(session, earlier, name) if earlier and _would_drop_runs(session, earlier) else None
     study_id: int = session.run(
         """INSERT INTO study (name, definition, source, submitted_at, priority)
         VALUES (:name, :definition, :source, {now}, :priority)
@@ -89,7 +84,6 @@ def store(
     ).scalar_one()
     if new:
         _insert_runs(session)
-    shrinks = study_id == earlier and session.run(f"SELECT 1 {_DROPPED} LIMIT 1", id=earlier).first()
     for table in ("cell", "study_seed"):
         session.run(f"DELETE FROM {table} WHERE study_id = :id", id=study_id)
     session.run("INSERT INTO study_seed SELECT :id, seed FROM new_seed", id=study_id)
@@ -98,8 +92,6 @@ def store(
             {_as(session, "levels", "json")}, setup_id FROM new_cell""",
         id=study_id,
     )
-    if shrinks:
-        studies.drop_unused_runs(session, keep_results=True)
     if new > ANALYSE_ABOVE:
         _analyse(session, "setup", "run", "cell", "study_seed", "study")
     for table in ("new_cell", "new_seed", "new_setup"):
@@ -107,14 +99,14 @@ def store(
     return study_id, kept_as
 
 
-_DROPPED = f"""FROM {STUDY_RUNS} WHERE study.id = :id AND (
-    NOT EXISTS (SELECT 1 FROM new_setup WHERE new_setup.id = cell.setup_id)
-    OR NOT EXISTS (SELECT 1 FROM new_seed WHERE new_seed.seed = run.seed))"""
-
-
-def _would_drop_results(session: Session, study_id: int) -> bool:
-    sql = f"SELECT 1 {_DROPPED} AND run.state IN ('done', 'running') LIMIT 1"
-    return session.run(sql, id=study_id).first() is not None
+def _would_drop_runs(session: Session, study_id: int) -> bool:
+    return session.run(
+        """SELECT EXISTS (SELECT 1 FROM cell WHERE study_id = :id
+            AND NOT EXISTS (SELECT 1 FROM new_setup WHERE new_setup.id = cell.setup_id))
+        OR EXISTS (SELECT 1 FROM study_seed WHERE study_id = :id
+            AND NOT EXISTS (SELECT 1 FROM new_seed WHERE new_seed.seed = study_seed.seed))""",
+        id=study_id,
+    ).scalar_one()
 
 
 def _keep_aside(session: Session, study_id: int, name: str) -> str:

@@ -50,13 +50,9 @@ class _Copier:
         self.missing("worker", "id", list({run.worker_id for run in runs}))
         for table in PARTS_OF_A_RESULT:
             self.rows(table, "run_id", ids)
-        for name in (
-            self.source.run("SELECT DISTINCT name FROM trace WHERE run_id IN :ids", ids=ids).scalars().all()
-        ):
+        for name in self.source.run("SELECT DISTINCT name FROM trace WHERE run_id IN :ids", ids=ids).scalars().all():
             traces = bulk.read_traces(self.source, ids, name)
-            bulk.insert(
-                self.target, "trace", ("run_id", "name", "points"), ((k, name, v) for k, v in traces.items())
-            )
+            bulk.insert(self.target, "trace", ("run_id", "name", "points"), ((k, name, v) for k, v in traces.items()))
         self.target.run("DELETE FROM checkpoint WHERE run_id IN :ids", ids=ids)
         self.target.run(
             """UPDATE run SET state = 'done', lease_until = NULL, stray = false, error = NULL,
@@ -95,9 +91,7 @@ def copy_study(source_database: Database, target_database: Database, name: str) 
         copier.missing(
             "dataset",
             "id",
-            column(
-                "SELECT DISTINCT dataset_id FROM cell JOIN setup ON setup.id = setup_id WHERE study_id = :id"
-            ),
+            column("SELECT DISTINCT dataset_id FROM cell JOIN setup ON setup.id = setup_id WHERE study_id = :id"),
         )
         tally = submission.stage(
             target, _cells(source, study.id), column("SELECT seed FROM study_seed WHERE study_id = :id")
@@ -111,9 +105,7 @@ def copy_study(source_database: Database, target_database: Database, name: str) 
             JOIN result ON result.run_id = run.id WHERE study.id = :id ORDER BY 1""",
             id=study.id,
         ).all()
-        size = min(
-            MOST_RUNS_AT_ONCE, max(1, CHUNK_VALUES // max((run.iterations for run in done), default=1))
-        )
+        size = min(MOST_RUNS_AT_ONCE, max(1, CHUNK_VALUES // max((run.iterations for run in done), default=1)))
         copied = sum(copier.results(chunk) for chunk in bulk.chunks(done, size))
 
         for run_id in column(

@@ -46,6 +46,4 @@ def live(session: Session) -> Sequence[sa.Row[*tuple[Any, ...]]]:
 
 
 def not_stopped_on(session: Session, host: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-    return session.run(
-        "SELECT id, pid, process_start FROM worker WHERE NOT stopped AND host = :host", host=host
-    ).all()
+    return session.run("SELECT id, pid, process_start FROM worker WHERE NOT stopped AND host = :host", host=host).all()

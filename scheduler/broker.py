@@ -35,7 +35,10 @@ class Broker:
             raise SwarmsweepError(_MALFORMED)
         if not parts.hostname or "@" in parts.query + parts.fragment:
             raise SwarmsweepError(_MALFORMED)
-        self._redis = redis.Redis.from_url(self._url, retry=None, **TIMEOUTS)
+        try:
+            self._redis = redis.Redis.from_url(self._url, retry=None, **TIMEOUTS)
+        except ValueError as error:
+            raise SwarmsweepError(f"The broker's URL has a faulty option: {error}") from None
 
     def __str__(self) -> str:
         return self._label

@@ -25,8 +25,7 @@ def reconcile(database: Database, queue: Queue, timing: Timing) -> None:
         lacking = [
             study
             for study in backlog.publications(session)
-            if study.epoch != epoch
-            or (study.priority in drained and backlog.has_runs(session, "pending", study.id))
+            if study.epoch != epoch or (study.priority in drained and backlog.has_runs(session, "pending", study.id))
         ]
     for study in lacking:
         publish_study(database, queue, study.id, study.priority)

@@ -21,7 +21,7 @@ class Submitted(NamedTuple):
     study_id: int
     priority: int
     tally: Tally
-    kept_as: str | None  # the name now held by an earlier form of the study, whose results this one drops
+    kept_as: str | None  # the name now held by an earlier form of the study, if this one drops runs
 
 
 def _dataset_ids(study: Study) -> dict[str, str]:

@@ -15,9 +15,7 @@ def _seconds(variable: str, default: float, least: float) -> float:
             return seconds
     except ValueError:
         pass
-    raise SwarmsweepError(
-        f"{variable} must be a number of seconds from {least} to {LONGEST_SETTING}, not {text!r}."
-    )
+    raise SwarmsweepError(f"{variable} must be a number of seconds from {least} to {LONGEST_SETTING}, not {text!r}.")
 
 
 @dataclass(frozen=True)
@@ -27,9 +25,7 @@ class Timing:
 
     @classmethod
     def from_environment(cls) -> "Timing":
-        return cls(
-            _seconds("SWARMSWEEP_LEASE_SECONDS", 15, 1), _seconds("SWARMSWEEP_CHECKPOINT_SECONDS", 60, 0.1)
-        )
+        return cls(_seconds("SWARMSWEEP_LEASE_SECONDS", 15, 1), _seconds("SWARMSWEEP_CHECKPOINT_SECONDS", 60, 0.1))
 
     @property
     def renew(self) -> float:

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from swarmsweep.cli.options import DEFAULT_DB
+from swarmsweep.cli.options import DEFAULT_DB, MOST_SLOTS
 from swarmsweep.db.connection import Database
 from swarmsweep.db.schema import open_database
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.file import from_mapping, load_all
 from swarmsweep.study.study import Study
+from swarmsweep.study.values import checked
+from swarmsweep.trainer.parameters import Parameter
 
 if TYPE_CHECKING:
     from swarmsweep.analysis.compare import Comparison
@@ -85,6 +87,8 @@ def run(
     from swarmsweep.scheduler.platform import Platform
     from swarmsweep.worker.follow import follow
 
+    if workers is not None:
+        workers = checked(Parameter("workers", int, None, least=1, most=MOST_SLOTS), workers, "workers")
     studies = [study] if isinstance(study, Study) else load_all(study)
     platform = Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
     with closing(platform.database) as database:
@@ -93,9 +97,7 @@ def run(
                 failed = follow(database, study_id, workers, platform.queue, show).failed
             if failed:
                 with database.read() as session:
-                    raise SwarmsweepError(
-                        f"{failed} runs of {name} failed: {failures(session, study_id)[0].cause}"
-                    )
+                    raise SwarmsweepError(f"{failed} runs of {name} failed: {failures(session, study_id)[0].cause}")
     return pd.concat([results(each.name, db) for each in studies], ignore_index=True)
 
 
@@ -144,9 +146,7 @@ def compare(
 
     def answer(found: Results) -> "Comparison":
         given = {"by": by, "metric": metric, **options}
-        return compare_levels(
-            found, read_question(given, found.factors, found.datasets, found.measures, "compare")
-        )
+        return compare_levels(found, read_question(given, found.factors, found.datasets, found.measures, "compare"))
 
     if isinstance(study, pd.DataFrame):
         return answer(from_frame(study, by))
@@ -169,7 +169,9 @@ def predict(run_id: str, rows: pd.DataFrame | str | Path, db: Location = None) -
 
     with _opened(db) as database:
         predictor = Predictor(database, run_id)
-    if not isinstance(rows, pd.DataFrame):
-        return pd.DataFrame(predictor.on_file(Path(rows), None, None, None))
-    answers = pd.DataFrame(predictor.on_sheet(from_frame(rows)))
-    return answers.set_axis(rows.index) if len(answers) == len(rows) else answers
+    if isinstance(rows, pd.DataFrame):
+        answers = pd.DataFrame(predictor.on_sheet(from_frame(rows)))
+        answers = answers.set_axis(rows.index) if len(answers) == len(rows) else answers
+    else:
+        answers = pd.DataFrame(predictor.on_file(Path(rows), None, None, None))
+    return answers.map(typed.get) if (typed := predictor.typed_classes()) else answers

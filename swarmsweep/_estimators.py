@@ -63,18 +63,14 @@ class _SwarmEstimator(BaseEstimator):
         own = self.get_params()
         more, chance = own.pop("params") or {}, check_random_state(own.pop("random_state"))
         layers = [
-            parameter_table(
-                {k: np.asarray(v).tolist() for k, v in each.items() if v is not None}, type(self).__name__
-            )
+            parameter_table({k: np.asarray(v).tolist() for k, v in each.items() if v is not None}, type(self).__name__)
             for each in (own, more)
         ]
         # Every row trains. The trainer needs a generalisation pattern, and gets a copy that nothing reads.
         rows = np.append(chance.permutation(len(inputs)), 0)
         task, labels = "classification" if classes else "regression", [str(code) for code in range(classes)]
         data = Dataset(task, inputs[rows], targets[rows].astype(float), (), (), labels)
-        settings = resolve(
-            StudyData(data), [*layers, {"split": "ordered", "train_fraction": 1 - 1 / len(rows)}]
-        )
+        settings = resolve(StudyData(data), [*layers, {"split": "ordered", "train_fraction": 1 - 1 / len(rows)}])
         check_feasible("the data", data, settings)
         with threadpool_limits(1):
             (outcome,) = train(data, [Run(settings, int(chance.randint(2**31)))])
@@ -83,9 +79,7 @@ class _SwarmEstimator(BaseEstimator):
 
     def _answers(self, inputs: Any) -> Array:
         check_is_fitted(self)
-        return self.model_.predict(
-            validate_data(self, inputs, reset=False, dtype=float, ensure_all_finite="allow-nan")
-        )
+        return self.model_.predict(validate_data(self, inputs, reset=False, dtype=float, ensure_all_finite="allow-nan"))
 
 
 class SwarmClassifier(ClassifierMixin, _SwarmEstimator):
@@ -110,9 +104,7 @@ class SwarmRegressor(RegressorMixin, _SwarmEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(
-            self, X, y, dtype=float, ensure_all_finite="allow-nan", multi_output=True, y_numeric=True
-        )
+        X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan", multi_output=True, y_numeric=True)
         self._target_shape = y.shape[1:]
         self._train(X, y.reshape(len(y), -1), 0)
         return self

@@ -80,11 +80,11 @@ def test_extending_or_overlapping_a_study_computes_only_the_difference(user):
 
 
 def test_a_changed_study_keeps_its_earlier_results(user):
-    user.ok("submit", user.write(study(seeds=9)))
-    assert "stays as" not in user.ok("run", user.write(study(seeds=3)))  # nothing was there to keep
+    user.ok("submit", user.write(study(seeds=1)))
+    assert "stays" not in user.ok("run", user.write(study(seeds=3)))
     before = user.sql("SELECT run_id, e_g FROM results ORDER BY 1")
-    assert "stays as 's@1'" in user.ok("run", user.write(study(seeds=2)))
-    assert "stays as 's@2'" in user.ok("run", user.write(study(seeds=2, more="c1 = 1")))
+    assert "as 's@1'" in user.ok("run", user.write(study(seeds=2)))
+    assert "as 's@2'" in user.ok("run", user.write(study(seeds=2, more="c1 = 1")))
     assert user.sql("SELECT run_id, e_g FROM results WHERE study = 's@1' ORDER BY 1") == before
     assert user.sql("SELECT c1, count(*) FROM results WHERE study = 's' GROUP BY 1") == [(1, 2)]
     assert user.one("SELECT count(*) FROM run") == 5

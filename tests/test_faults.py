@@ -281,3 +281,18 @@ def test_a_worker_leaves_runs_that_it_cannot_compute_to_others(cluster):
     del cluster.environment["PYTHONPATH"]
     cluster.worker()
     finish(cluster)
+
+
+def test_dying_while_loading_the_data_counts_against_the_run(laptop):
+    laptop.patch_python("import numpy, os\nnumpy.load = lambda *_, **__: os.kill(os.getpid(), 9)")
+    assert "runs out of memory" in laptop.refused("run", laptop.write(study(seeds=1)))
+
+
+def test_a_frozen_child_holds_up_neither_the_study_nor_the_command(laptop):
+    slowed(laptop).patch_python(SLOW.format(pause=0.004) + "from swarmsweep.worker import crew\ncrew.HANDING_BACK_SECONDS = 1")
+    run = laptop.start("run", "study.toml", "--workers", 2)
+    pid = wait_for(lambda: laptop.one("SELECT max(pid) FROM run WHERE state = 'running'"))
+    with laptop.database.write():  # frozen inside a write, it would hold the file's lock
+        os.kill(pid, signal.SIGSTOP)
+    assert run.wait() == 0
+    finish(laptop)

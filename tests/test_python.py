@@ -63,6 +63,16 @@ def test_a_series_is_predicted_up_to_one_step_past_its_end(laptop):
     np.testing.assert_allclose(answers[2:], np.sin(np.arange(2, 61) / 3), atol=0.2)
 
 
+def test_numeric_labels_come_back_as_they_were(laptop):
+    frame = pd.DataFrame({"x": np.linspace(-1, 1, 30), "y": np.repeat([-1, 1], 15)})
+    study = swarmsweep.make_study("s", [{"data": frame, "target": "y"}], seeds=1, params={"iterations": 50})
+    with pytest.raises(swarmsweep.SwarmsweepError, match="workers must be"):
+        swarmsweep.run(study, db=laptop.db, workers=-1)
+    run_id = swarmsweep.run(study, db=laptop.db)["run_id"][0]
+    assert swarmsweep.predict(run_id, frame, db=laptop.db)["y"].iloc[[0, -1]].tolist() == [-1, 1]
+    assert laptop.ok("predict", run_id, laptop.write("x\n-0.9\n0.9\n", "new.csv")).split() == ["y", "-1", "1"]
+
+
 @parametrize_with_checks(
     [swarmsweep.SwarmClassifier(evaluations=5000), swarmsweep.SwarmRegressor(evaluations=5000)]
 )

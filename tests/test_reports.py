@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import swarmsweep
 from swarmsweep.analysis import overfitting, published, summaries
+from swarmsweep.analysis.contents import chapter
 from swarmsweep.analysis.figures.kinds import KINDS, chart_of
 from swarmsweep.analysis.parallel import parallel
 from swarmsweep.analysis.results import load
@@ -197,3 +198,20 @@ def test_export_holds_what_the_views_hold(swept, tmp_path, suffix):
         list(row[:3]) for row in stored
     ]
     assert traces["e_g"].astype("float32").tolist() == [row[3] for row in stored]
+
+
+def test_encodings_are_compared_by_error_rate_since_their_squared_errors_have_other_units(laptop):
+    laptop.ok("run", laptop.write(study(seeds=3, more='[grid]\nencoding = ["one_hot", "single"]')))
+    assert "error_rate" in laptop.refused("compare", "s")
+    findings = " ".join(chapter(load(laptop.database, "s")).findings)
+    assert "By mean error_rate" in findings
+    assert "e_g" not in findings
+
+
+def test_a_studys_rows_keep_its_factors_and_ties_have_no_sole_winner(laptop):
+    grid = {"algorithm": ["pso", "backprop"], "v_max": [1e5, 1e6]}
+    rows = swarmsweep.run(swarmsweep.make_study("s", ["iris"], seeds=3, params={"iterations": 30}, grid=grid), db=laptop.db)
+    for by in grid:
+        from_rows, by_name = (swarmsweep.compare(each, by=by, db=laptop.db) for each in (rows, "s"))
+        assert (from_rows.notes, len(from_rows.per_dataset)) == (by_name.notes, 2)
+    assert "tie for first" in " ".join(chapter(load(laptop.database, "s")).findings)

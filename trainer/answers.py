@@ -11,9 +11,7 @@ from swarmsweep.trainer.network import Network
 def member_outputs(network: Network, weights: Array, inputs: Array) -> Array:
     """(members, patterns, outputs) of `weights` (members, dimensions) on scaled inputs, in scaled units."""
     patterns = Patterns(inputs, np.zeros((len(inputs), network.outputs)), np.arange(len(inputs)))
-    return (
-        Kernel(network, [patterns], len(weights), np.float64).outputs(weights.astype(np.float64)[None])[0].mT
-    )
+    return Kernel(network, [patterns], len(weights), np.float64).outputs(weights.astype(np.float64)[None])[0].mT
 
 
 def _remoteness(outputs: Array, codes: Array) -> Array:

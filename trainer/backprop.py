@@ -11,9 +11,7 @@ class Backprop(Optimiser):
     state = ("weights", "step", "bests", "best_errors")
     parameters = (
         Parameter("rate", float, 0.001, "the learning rate", least=0, above_least=True, per_run=True),
-        Parameter(
-            "momentum", float, 0.01, "weight of the last step", least=0, most=1, below_most=True, per_run=True
-        ),
+        Parameter("momentum", float, 0.01, "weight of the last step", least=0, most=1, below_most=True, per_run=True),
     )
     needs_gradients = True
     shared_microseconds = 60

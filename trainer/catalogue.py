@@ -76,9 +76,7 @@ COMMON = (
 )
 # fmt: on
 
-PLUGINS = Parameter(
-    "plugins", str, None, "the version of each plug-in in use: never set by hand", optional=True
-)
+PLUGINS = Parameter("plugins", str, None, "the version of each plug-in in use: never set by hand", optional=True)
 
 PARAMETERS: dict[str, Parameter] = {}
 VERSIONS: dict[int, str] = {}
@@ -117,10 +115,7 @@ def plugins_in(settings: Settings) -> str | None:
     if not VERSIONS:
         return None
     parts = {name: part for kind in PARTS for name, part in chosen_parts(kind, settings.get(kind)).items()}
-    return (
-        ", ".join(f"{name}={VERSIONS[id(p)]}" for name, p in sorted(parts.items()) if id(p) in VERSIONS)
-        or None
-    )
+    return ", ".join(f"{name}={VERSIONS[id(p)]}" for name, p in sorted(parts.items()) if id(p) in VERSIONS) or None
 
 
 def traced_by(settings: Settings) -> Iterator[str]:

@@ -60,9 +60,7 @@ class Coding(NamedTuple):
         if not any(self.levels):
             return inputs
         columns = zip(inputs.T[:, :, None], self.levels, strict=True)
-        return np.hstack(
-            [column if levels is None else column == levels for column, levels in columns], dtype=float
-        )
+        return np.hstack([column if levels is None else column == levels for column, levels in columns], dtype=float)
 
 
 def codebook(classes: int, encoding: str) -> Array:

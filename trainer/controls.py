@@ -39,15 +39,11 @@ class Controls:
     def __init__(self, group: Group) -> None:
         names = ("inertia", "c1", "c2")
         self._first = np.stack([group.each(name) for name in names], axis=1)
-        if kappa := group.shared(
-            "constriction"
-        ):  # v = χ (v + pulls) is the plain update with all three times χ
+        if kappa := group.shared("constriction"):  # v = χ (v + pulls) is the plain update with all three times χ
             phi = np.array([[run.settings["c1"] + run.settings["c2"]] for run in group.runs])
             self._first[:, 0] = 1
             self._first *= 2 * kappa / abs(2 - phi - np.sqrt(phi * (phi - 4)))
-        self._last = np.stack(
-            [group.each(f"{name}_end", self._first[:, i]) for i, name in enumerate(names)], axis=1
-        )
+        self._last = np.stack([group.each(f"{name}_end", self._first[:, i]) for i, name in enumerate(names)], axis=1)
         self._now = self._first.copy()
         self._iterations = group.shared("iterations")
         self._decay = group.each("v_max_decay").astype(np.float64)
@@ -65,7 +61,5 @@ class Controls:
         """Set them for this move, counted from 0. Of all this, only `v_max` carries over."""
         if self._linear:  # eq. 2.15
             self._now[:] = (self._first - self._last) * (1 - move / self._iterations) + self._last
-        if (
-            self._decays and move
-        ):  # eq. 2.12; pow from the C library, since numpy's depends on the array's length
+        if self._decays and move:  # eq. 2.12; pow from the C library, since numpy's depends on the array's length
             self.v_max[:, 0, 0] *= [1 - ((move - 1) / self._iterations) ** h for h in self._decay.tolist()]

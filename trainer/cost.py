@@ -29,9 +29,7 @@ class Cost(NamedTuple):
 
 def evaluations_per_iteration(settings: Settings) -> int:
     kind = OPTIMISERS[settings["algorithm"]]
-    return kind.evaluations_per_iteration(settings) * (
-        1 if kind.makes_ensemble else int(settings["ensemble_size"])
-    )
+    return kind.evaluations_per_iteration(settings) * (1 if kind.makes_ensemble else int(settings["ensemble_size"]))
 
 
 def group_size(data: Dataset, settings: Settings) -> int:

@@ -25,9 +25,7 @@ class Dataset:
     input_names: Sequence[str]
     target_names: Sequence[str]
     classes: Sequence[str] = ()
-    categories: Sequence[
-        Sequence[str]
-    ] = ()  # each input's labels, none for a number; empty if all are numbers
+    categories: Sequence[Sequence[str]] = ()  # each input's labels, none for a number; empty if all are numbers
 
     @property
     def categorical(self) -> list[bool]:

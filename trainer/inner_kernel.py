@@ -28,8 +28,7 @@ class InnerKernel(Kernel):
         """(R, N, all hidden units, all patterns), before any adaptive height."""
         hidden, steps = self._network.hidden, self._blocks[0].steps
         parts = [
-            np.concatenate([step.cores[..., :used] for step in steps], axis=2)
-            for *_, used in self._cores(positions)
+            np.concatenate([step.cores[..., :used] for step in steps], axis=2) for *_, used in self._cores(positions)
         ]
         return hidden.shift + hidden.gain * np.concatenate(parts, axis=-1)
 

@@ -94,9 +94,7 @@ class Kernel:
         inputs = aligned((runs, self._planes, self._sizes[0] + 1, width), self._out.dtype)
         targets = aligned((runs, 1, outputs, width), self._out.dtype)
         for run, part in enumerate(patterns):
-            values = np.vstack(
-                [part.inputs[start : start + used].T, np.full(used, -1.0)]
-            )  # with the bias unit
+            values = np.vstack([part.inputs[start : start + used].T, np.full(used, -1.0)])  # with the bias unit
             if self._planes == 2:
                 values = np.stack([np.log(np.maximum(abs(values), LEAST_MAGNITUDE)), np.pi * (values < 0)])
             inputs[run, ..., :used] = self._slopes[0] * values
@@ -135,9 +133,7 @@ class Kernel:
                         after[:, 0],
                         None if after is nets[-1] else bias[where],
                     )
-                    for (values, after), weights, bias in zip(
-                        pairwise(nets), self._weights, self._biases, strict=True
-                    )
+                    for (values, after), weights, bias in zip(pairwise(nets), self._weights, self._biases, strict=True)
                 ]
                 first = self._first[where].reshape((r, 1, -1, fan_in), copy=False)
                 yield Block(where[0], first, nets[0].reshape((r, self._planes, -1, width), copy=False), steps)
@@ -214,6 +210,4 @@ class Kernel:
     def outputs(self, positions: Array) -> Array:
         """(R, N, K, all patterns), in scaled units."""
         gain, shift = self._network.output.gain, self._network.output.shift
-        return np.concatenate(
-            [shift + gain * self._out[..., :used] for *_, used in self._cores(positions)], axis=-1
-        )
+        return np.concatenate([shift + gain * self._out[..., :used] for *_, used in self._cores(positions)], axis=-1)

@@ -10,6 +10,8 @@ MEASURES = {
     "e_v": "validation error",
 }
 
+SQUARED_ERRORS = ("e_t", "e_g", "e_v")
+
 TRACES = ("e_t", "e_g", "diversity")
 
 MEMBER_MEASURES = ("e_t", "e_g", "error_rate", "train_error_rate")

@@ -34,7 +34,5 @@ class Model:
         network = Network.of(scaled.shape[1], len(target_scale.factor), self.settings)
         outputs = answers.member_outputs(network, self.weights, scaled)
         if self.classes:
-            return answers.majority(
-                outputs, target_scale.apply(codebook(self.classes, self.settings["encoding"]))
-            )
+            return answers.majority(outputs, target_scale.apply(codebook(self.classes, self.settings["encoding"])))
         return target_scale.undo(outputs.mean(axis=0))

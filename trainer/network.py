@@ -60,9 +60,7 @@ class Network:
     def layers(self, positions: Array) -> list[Array]:
         """Views (R, N, units, fan-in + 1) into `positions` (R, N, dimensions)."""
         runs, count, _ = positions.shape
-        return [
-            positions[:, :, start:end].reshape(runs, count, units, -1) for start, end, units in self._spans
-        ]
+        return [positions[:, :, start:end].reshape(runs, count, units, -1) for start, end, units in self._spans]
 
     def starting_positions(
         self, source: np.random.Generator, count: int, start_range: float | None, largest_target: float

@@ -111,9 +111,7 @@ class NichePso(Gcpso):
         centres = self._flat_bests.take(leaders, axis=0)
         reach = _distances(centres, np.concatenate([self.positions, centres], axis=1))
         to_particles, between = np.split(reach, [self.niche.shape[1]], axis=2)
-        radii = np.fmin(
-            np.where(self.niche[:, None] == self._places, to_particles, 0).max(axis=2), self._max_radius
-        )
+        radii = np.fmin(np.where(self.niche[:, None] == self._places, to_particles, 0).max(axis=2), self._max_radius)
         existing = self._merge(between, radii, existing)
         self._absorb(to_particles, radii * existing)
         self._create(existing)
@@ -159,17 +157,13 @@ class NichePso(Gcpso):
             founders = np.where(resting & free, self.best_errors, np.inf)[runs].argmin(axis=1)
             free[runs, founders] = False
             gaps = _distances(self.positions[runs, founders][:, None], self.positions[runs])[:, 0]
-            partners = np.where(free[runs], np.nan_to_num(gaps, nan=1e308, posinf=1e308), np.inf).argmin(
-                axis=1
-            )
+            partners = np.where(free[runs], np.nan_to_num(gaps, nan=1e308, posinf=1e308), np.inf).argmin(axis=1)
             places = existing[runs].argmin(axis=1)
             self.niche[runs, founders] = self.niche[runs, partners] = places
             existing[runs, places] = True
             self.rho[runs, places] = self._initial_rho[runs, 0]
             self.successes[runs, places] = self.failures[runs, places] = 0
-            self.record[runs, places] = np.minimum(
-                self.best_errors[runs, founders], self.best_errors[runs, partners]
-            )
+            self.record[runs, places] = np.minimum(self.best_errors[runs, founders], self.best_errors[runs, partners])
 
     def best(self) -> tuple[Array, Array]:
         """The sub-swarms' bests, the fittest first; the best remaining personal bests fill a shortfall."""

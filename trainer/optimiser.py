@@ -43,9 +43,7 @@ class Group:
         """A random stream of the runs' own, which checkpoints save. Each needs a purpose of its own."""
         if purpose in self.streams:
             raise ValueError(f"there is already a stream for {purpose!r}")
-        self.streams[purpose] = Uniforms(
-            [run.stream(purpose) for run in self.runs], shape, self.shared("precision")
-        )
+        self.streams[purpose] = Uniforms([run.stream(purpose) for run in self.runs], shape, self.shared("precision"))
         return self.streams[purpose]
 
     def repeated(self, times: int, word: str) -> "Group":

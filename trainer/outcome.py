@@ -23,9 +23,7 @@ class Outcome:
     traces: dict[str, Array]
     weights: Array  # (members, dimensions)
     members: list[Measures]  # each one's own errors
-    model: dict[
-        str, Any
-    ]  # the coding and scaling: with the settings and `weights`, all that prediction needs
+    model: dict[str, Any]  # the coding and scaling: with the settings and `weights`, all that prediction needs
 
     def differences(self, other: "Outcome") -> list[str]:
         """Where the two are not the same to the bit."""
@@ -39,9 +37,7 @@ class Outcome:
             shared = min(len(ours), len(theirs))
             unequal = np.flatnonzero(ours[:shared] != theirs[:shared])
             if len(unequal) or len(ours) != len(theirs):
-                found.append(
-                    f"the {name} trace, from iteration {(unequal[0] if len(unequal) else shared) + 1}"
-                )
+                found.append(f"the {name} trace, from iteration {(unequal[0] if len(unequal) else shared) + 1}")
         if self.weights.tobytes() != other.weights.tobytes() or self.members != other.members:
             found.append("the networks")
         return found
@@ -54,21 +50,15 @@ def _number(value: Any) -> float:
 class _Trial:
     """The members' outputs on some patterns."""
 
-    def __init__(
-        self, data: Dataset, network: Network, split: Split, weights: Array, patterns: Patterns
-    ) -> None:
+    def __init__(self, data: Dataset, network: Network, split: Split, weights: Array, patterns: Patterns) -> None:
         self._split, self._targets, self._truth = split, patterns.targets, data.targets[patterns.rows, 0]
         self._outputs = answers.member_outputs(network, weights, patterns.inputs)
 
     def errors(self, members: slice = slice(None)) -> tuple[float, float | None]:
         """The squared error of these members' mean, and the share that their vote misclassifies."""
         outputs, codes = self._outputs[members], self._split.codes
-        error = _number(
-            np.mean(np.square((outputs.mean(axis=0) - self._targets) / self._split.target_scale.factor))
-        )
-        return error, None if codes is None else float(
-            np.mean(answers.majority(outputs, codes) != self._truth)
-        )
+        error = _number(np.mean(np.square((outputs.mean(axis=0) - self._targets) / self._split.target_scale.factor)))
+        return error, None if codes is None else float(np.mean(answers.majority(outputs, codes) != self._truth))
 
     def disagreement(self) -> float:
         """The share of pairs of members that name different classes or, for numbers, their variance."""
@@ -78,13 +68,9 @@ class _Trial:
         return float(1 - (votes * (votes - 1)).sum(axis=1).mean() / (count * (count - 1)))
 
 
-def final_measures(
-    data: Dataset, network: Network, split: Split, weights: Array
-) -> tuple[Measures, list[Measures]]:
+def final_measures(data: Dataset, network: Network, split: Split, weights: Array) -> tuple[Measures, list[Measures]]:
     """The ensemble's measures, and each member's."""
-    train, held_out = (
-        _Trial(data, network, split, weights, part) for part in (split.train, split.generalisation)
-    )
+    train, held_out = (_Trial(data, network, split, weights, part) for part in (split.train, split.generalisation))
 
     def errors(members: slice) -> Measures:
         (e_t, train_rate), (e_g, rate) = train.errors(members), held_out.errors(members)

@@ -39,9 +39,7 @@ class Pso(Optimiser):
         runs, particles, dimensions = start.shape
         self._bound = group.each("weight_bound")[:, None, None]
         self._bounded = bool(np.isfinite(self._bound).any())
-        self.positions, self.velocities, self.bests, self._pull = (
-            aligned(start.shape, start.dtype) for _ in range(4)
-        )
+        self.positions, self.velocities, self.bests, self._pull = (aligned(start.shape, start.dtype) for _ in range(4))
         self.positions[:] = self.bests[:] = start.clip(-self._bound, self._bound)
         self.best_errors = np.full((runs, particles), np.inf, start.dtype)
         self.asked = np.zeros(runs, np.int64)

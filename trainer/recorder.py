@@ -32,9 +32,7 @@ def exact_diversity(positions: Array) -> float:
 class Recorder:
     """`traces` holds (R, iterations) in float32 by name, with errors in the targets' own units."""
 
-    def __init__(
-        self, network: Network, splits: Sequence[Split], settings: Settings, optimiser: Optimiser
-    ) -> None:
+    def __init__(self, network: Network, splits: Sequence[Split], settings: Settings, optimiser: Optimiser) -> None:
         runs, dtype, self._members = len(splits), settings["precision"], settings["ensemble_size"]
         self._network, self._splits = network, splits
         self._monitors = {
@@ -56,9 +54,7 @@ class Recorder:
             parts["e_v"] = [split.validation for split in splits]
         if not self._plain:
             parts["e_t"] = [split.train for split in splits]
-        self._kernels = {
-            name: Kernel(network, part, WINDOW * self._members, dtype) for name, part in parts.items()
-        }
+        self._kernels = {name: Kernel(network, part, WINDOW * self._members, dtype) for name, part in parts.items()}
 
         names = ["e_t", *parts, *traced_by(settings)]
         if optimiser.positions is not None:
@@ -77,21 +73,15 @@ class Recorder:
         runs, slot = len(self.recent), index % WINDOW
         weights, errors = optimiser.best()
         self.recent[:, slot] = weights.reshape(runs, self._members, -1)
-        self.objective[:, slot] = (
-            errors.reshape(runs) if self._members == 1 else errors.reshape(runs, -1).sum(axis=1)
-        )
+        self.objective[:, slot] = errors.reshape(runs) if self._members == 1 else errors.reshape(runs, -1).sum(axis=1)
         if optimiser.positions is not None:
             self._note("diversity", index, self._diversity(optimiser.positions))
         for name in optimiser.observes:
             self._note(name, index, getattr(optimiser, name))
         if self._monitors:
             best = self.recent[:, slot]
-            swarm = (
-                None if optimiser.positions is None else optimiser.positions.reshape(runs, -1, best.shape[2])
-            )
-            snapshot = Snapshot(
-                index + 1, self._network, best, swarm, lambda: self._inner.hidden_outputs(best)
-            )
+            swarm = None if optimiser.positions is None else optimiser.positions.reshape(runs, -1, best.shape[2])
+            snapshot = Snapshot(index + 1, self._network, best, swarm, lambda: self._inner.hidden_outputs(best))
             for name, monitor in self._monitors.items():
                 self.traces[name][:, index] = monitor(snapshot)
 
@@ -129,9 +119,7 @@ class Recorder:
             values = np.zeros((len(objective), count + 1), np.float32)
             values[:, 0] = self.traces[name][:, window.start - 1]
             if changed.any():
-                values[:, 1:] = (
-                    kernel.errors(candidates, self._members, self._weights)[:, :count] * self._unit
-                )
+                values[:, 1:] = kernel.errors(candidates, self._members, self._weights)[:, :count] * self._unit
             self.traces[name][:, window] = np.take_along_axis(values, source, axis=1)
         return window
 

@@ -32,10 +32,7 @@ class Search:
         kind = OPTIMISERS[shared["algorithm"]]
         lanes = 1 if kind.makes_ensemble else shared["ensemble_size"]
         self._group = Group(runs, splits[0].train.targets.size).repeated(lanes, "member")
-        start = [
-            starting_swarm(self._network, run, splits[row // lanes])
-            for row, run in enumerate(self._group.runs)
-        ]
+        start = [starting_swarm(self._network, run, splits[row // lanes]) for row, run in enumerate(self._group.runs)]
         self._optimiser = kind(self._group, np.array(start, shared["precision"]))
         self._recorder = Recorder(self._network, splits, shared, self._optimiser)
         self._stop = StopRule(Group(runs))
@@ -55,8 +52,7 @@ class Search:
         ends = dict.fromkeys(range(len(self.splits)), self.iteration) if last else {}
         if self._settings["stop"] != "none":
             e_t, e_v = (
-                recorder.traces[name][:, window] if name in recorder.traces else None
-                for name in ("e_t", "e_v")
+                recorder.traces[name][:, window] if name in recorder.traces else None for name in ("e_t", "e_v")
             )
             assert e_t is not None
             stops = self._stop.first_stops(recorder.objective[:, : e_t.shape[1]], e_t, e_v)
@@ -96,9 +92,7 @@ class Search:
         elif iterations < self.iteration:  # the swarm has moved on since the run's last iteration
             measures["diversity"] = float(traces["diversity"][-1])
         else:
-            measures["diversity"] = float(
-                np.mean(list(map(exact_diversity, positions[self._rows(run, positions)])))
-            )
+            measures["diversity"] = float(np.mean(list(map(exact_diversity, positions[self._rows(run, positions)]))))
         overflowed = math.inf in (measures["diversity"], measures["e_t"], measures["e_g"])
         evaluations = self._evaluations * iterations // self.iteration
         return Outcome(
@@ -122,9 +116,7 @@ class Search:
             so_far = values[:, : self.iteration] if name.startswith("trace.") else values
             saved[name] = so_far[self._rows(run, values)].copy()
         for purpose, stream in self._group.streams.items():
-            saved |= {
-                f"{purpose}.{name}": values for name, values in stream.save(self._rows(run, stream)).items()
-            }
+            saved |= {f"{purpose}.{name}": values for name, values in stream.save(self._rows(run, stream)).items()}
         return saved
 
     def restore(self, run: int, saved: Mapping[str, Array]) -> None:

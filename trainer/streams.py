@@ -29,9 +29,7 @@ class Uniforms:
         size = math.prod(shape)
         draws = max(1, BLOCK_VALUES // size)
         draws += draws * size % 2  # a raw word makes two values
-        self._from_words = self._out.dtype == np.float32 and isinstance(
-            generators[0].bit_generator, np.random.SFC64
-        )
+        self._from_words = self._out.dtype == np.float32 and isinstance(generators[0].bit_generator, np.random.SFC64)
         self._unit = self._out.dtype.type(2.0**-FLOAT32_BITS if self._from_words else 1)
         self._block = aligned((len(generators), draws, *shape), np.int32 if self._from_words else dtype)
         self._used = draws
@@ -65,9 +63,7 @@ class Uniforms:
         return {"generators": np.frombuffer(text, np.uint8), "unused": self._block[rows, self._used :].copy()}
 
     def restore(self, rows: slice, saved: Mapping[str, Array]) -> None:
-        for source, state in zip(
-            self._generators[rows], json.loads(saved["generators"].tobytes()), strict=True
-        ):
+        for source, state in zip(self._generators[rows], json.loads(saved["generators"].tobytes()), strict=True):
             source.bit_generator.state = state
         self._used = self._block.shape[1] - saved["unused"].shape[1]
         self._block[rows, self._used :] = saved["unused"]

@@ -13,9 +13,7 @@ from swarmsweep.trainer.parameters import Parameter, Settings, own_values, takes
 def lbest(particles: int, neighbourhood_size: int) -> Array:
     if neighbourhood_size >= particles:
         return gbest(particles)
-    return (
-        np.arange(particles)[:, None] + np.arange(neighbourhood_size) - neighbourhood_size // 2
-    ) % particles
+    return (np.arange(particles)[:, None] + np.arange(neighbourhood_size) - neighbourhood_size // 2) % particles
 
 
 def gbest(particles: int) -> Array:
@@ -46,8 +44,6 @@ def neighbours(settings: Settings, particles: int) -> Array:
     topology = TOPOLOGIES[settings["topology"]]
     rows = [sorted(row) for row in topology(particles, **own_values(topology, settings))]
     if len(rows) not in (1, particles) or not all(row and 0 <= row[0] <= row[-1] < particles for row in rows):
-        raise ValueError(
-            f"the topology must give each of {particles} particles some indices below {particles}"
-        )
+        raise ValueError(f"the topology must give each of {particles} particles some indices below {particles}")
     widest = max(map(len, rows))
     return np.array([row + row[-1:] * (widest - len(row)) for row in rows], np.intp)

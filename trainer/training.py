@@ -49,13 +49,9 @@ class Training:
             if self._stepped[row] not in self.outcomes:
                 self.outcomes[self._stepped[row]] = self._search.outcome(row, iterations)
         left = self.unfinished
-        if (
-            0 < len(left) <= len(self._stepped) * 2 // 3
-        ):  # runs that stopped early are stepped along until then
+        if 0 < len(left) <= len(self._stepped) * 2 // 3:  # runs that stopped early are stepped along until then
             rows = [self._stepped.index(index) for index in left]
-            search = Search(
-                self._data, [self._runs[i] for i in left], [self._search.splits[row] for row in rows]
-            )
+            search = Search(self._data, [self._runs[i] for i in left], [self._search.splits[row] for row in rows])
             for new_row, row in enumerate(rows):
                 search.restore(new_row, self._search.save(row))
             self._search, self._stepped = search, left
@@ -71,9 +67,7 @@ def groups(data: Dataset, runs: Sequence[Run]) -> Iterator[list[int]]:
     """The indices of `runs`, in the groups that are best stepped together."""
     by_shape: dict[object, list[int]] = {}
     for index, (settings, seed, _) in enumerate(runs):
-        by_shape.setdefault((shape_of(settings), categories_in_training(data, settings, seed)), []).append(
-            index
-        )
+        by_shape.setdefault((shape_of(settings), categories_in_training(data, settings, seed)), []).append(index)
     for indices in by_shape.values():
         parts = math.ceil(len(indices) / group_size(data, runs[indices[0]].settings))
         yield from (part.tolist() for part in np.array_split(indices, parts))

@@ -24,6 +24,4 @@ def obstacle(setup: Setup) -> str | None:
 
 def _lacking(setup: Setup, what: str) -> str:
     needed = setup.settings.get(PLUGINS.name)
-    return f"this installation does not know {what}" + (
-        f" (they use the plug-ins {needed})" if needed else ""
-    )
+    return f"this installation does not know {what}" + (f" (they use the plug-ins {needed})" if needed else "")

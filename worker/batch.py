@@ -17,7 +17,7 @@ from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.training import Training, groups
 from swarmsweep.worker.ability import obstacle
 from swarmsweep.worker.lease import renewed
-from swarmsweep.worker.patience import write_patiently
+from swarmsweep.worker.patience import patiently
 
 T = TypeVar("T")
 
@@ -28,8 +28,8 @@ WORTH_SAVING_SECONDS = 1.0  # shorter work is quicker to redo than to save
 class Taken:
     claims: list[Claim]
     setups: dict[str, Setup]
-    checkpoints: dict[str, Checkpoint]
     refusal: str | None  # why some runs were left to other workers
+    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
 
 
 @dataclass
@@ -47,6 +47,7 @@ class BatchRunner:
             return taken.refusal
         finished: dict[Claim, Finished] = {}
         with renewed(self.database, taken.claims, self.timing) as lost:
+            patiently(self.database.read, self.stop, lambda session: self._load(session, taken))
             for group in self._groups(taken):
                 if not self.stop.is_set() and not lost.is_set():
                     finished |= self._train(group, taken, lost)
@@ -60,7 +61,7 @@ class BatchRunner:
         return taken.refusal
 
     def _write(self, step: Callable[[Session], T]) -> T:
-        return write_patiently(self.database, self.stop, step)
+        return patiently(self.database.write, self.stop, step)
 
     def _take(self, session: Session, run_ids: list[str]) -> Taken:
         setups = claims.setups_of(session, run_ids)
@@ -71,22 +72,24 @@ class BatchRunner:
             workers.set_note(session, self.holder.worker_id, refusal)
             run_ids = [run_id for run_id in run_ids if run_id.partition("-")[0] not in obstacles]
         held = claims.claim(session, run_ids, self.holder, self.timing.lease)
-        if held:  # keep only the data in use: a worker meets any number of data sets
-            self._datasets = {
-                key: self._datasets.get(key) or load_dataset(session, key)
-                for key in {setups[claim.setup_id].dataset_id for claim in held}
-            }
-        again = [claim.run_id for claim in held if claim.attempt > 1]
-        return Taken(held, setups, results.load_checkpoints(session, again) if again else {}, refusal)
+        return Taken(held, setups, refusal)
+
+    def _load(self, session: Session, taken: Taken) -> None:
+        """Only once the claim stands, so that running out of memory here counts against the run."""
+        self._datasets = {  # only those in use: a worker meets any number of data sets
+            key: self._datasets.get(key) or load_dataset(session, key)
+            for key in {taken.setups[claim.setup_id].dataset_id for claim in taken.claims}
+        }
+        taken.checkpoints = results.load_checkpoints(session, [c.run_id for c in taken.claims if c.attempt > 1])
 
     def _groups(self, taken: Taken) -> Iterator[list[Claim]]:
         """Resumed runs go together only if they stand at one iteration."""
         alike: dict[tuple[str, int], list[Claim]] = {}
         for claim in taken.claims:
             saved = taken.checkpoints.get(claim.run_id)
-            alike.setdefault(
-                (taken.setups[claim.setup_id].dataset_id, saved.iteration if saved else 0), []
-            ).append(claim)
+            alike.setdefault((taken.setups[claim.setup_id].dataset_id, saved.iteration if saved else 0), []).append(
+                claim
+            )
         for (dataset_id, _), held in alike.items():
             for indices in groups(self._datasets[dataset_id], _runs(held, taken)):
                 yield [held[index] for index in indices]
@@ -113,10 +116,7 @@ class BatchRunner:
 
         def save(session: Session) -> None:
             spent = seconds()
-            saved = {
-                group[i]: Checkpoint(training.iteration, spent[i], training.save(i))
-                for i in training.unfinished
-            }
+            saved = {group[i]: Checkpoint(training.iteration, spent[i], training.save(i)) for i in training.unfinished}
             results.save_checkpoints(session, saved)
 
         def pause() -> bool:

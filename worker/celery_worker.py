@@ -44,9 +44,7 @@ class EagerConsumer(Consumer):
         super().start()
 
     def ensure_connected(self, conn: Any) -> Any:
-        conn.ensure_connection(
-            interval_start=1, interval_step=0, interval_max=1, callback=state.maybe_shutdown
-        )
+        conn.ensure_connection(interval_start=1, interval_step=0, interval_max=1, callback=state.maybe_shutdown)
         return super().ensure_connected(conn)
 
 
@@ -114,9 +112,8 @@ class ClusterWorker:
                 outage.over()
             except UnavailableError as error:
                 outage.seen(error)
-            except (
-                Exception
-            ) as error:  # without its supervisor, a worker would look alive and recover nothing
+                self._needed_at = time.monotonic()  # there may be work that we cannot see
+            except Exception as error:  # without its supervisor, a worker would look alive and recover nothing
                 log.error("%s", error, exc_info=not isinstance(error, SwarmsweepError))
                 self._crashed = True
                 self._stop.set()

@@ -15,14 +15,14 @@ from typing import Any
 from swarmsweep.db.claims import Holder
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.errors import UnavailableError
 from swarmsweep.worker.batch import BatchRunner
 
 
 def _answer(runner: BatchRunner, run_ids: list[str]) -> dict[str, Any]:
     try:
         return {"refusal": runner.work(run_ids)}
-    except SwarmsweepError as error:  # the database's trouble, not a run's
+    except UnavailableError as error:  # the database's trouble, not a run's
         return {"trouble": str(error)}
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]

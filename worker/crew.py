@@ -16,6 +16,7 @@ from swarmsweep.worker import machine
 from swarmsweep.worker.slot import Slot
 
 BEAT_SECONDS = 3.0
+HANDING_BACK_SECONDS = 20.0  # SLURM kills 30 s after SIGTERM
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,8 @@ class Crew:
         self._idle: queue.LifoQueue[Slot] = queue.LifoQueue()
         self._slots: list[Slot] = []
         self._beat_at = time.monotonic()
+        self._last_resort = threading.Timer(HANDING_BACK_SECONDS, self.kill)
+        self._last_resort.daemon = True
 
     def __enter__(self) -> Self:
         with self._database.write() as session:
@@ -47,6 +50,7 @@ class Crew:
         self.interrupt()
         for slot in self._slots:
             slot.close()
+        self._last_resort.cancel()
         with suppress(UnavailableError), self._database.write() as session:  # else the leases run out
             _retire(session, self._worker.id)
 
@@ -70,9 +74,16 @@ class Crew:
             self._beat_at = time.monotonic()
 
     def interrupt(self) -> None:
+        """Have every slot save and hand back its work. One that is frozen or hung is killed in the end."""
         self.stop.set()
+        with suppress(RuntimeError):  # it has been started before
+            self._last_resort.start()
         for slot in self._slots:
             slot.interrupt()
+
+    def kill(self) -> None:
+        for slot in self._slots:
+            slot.kill()
 
 
 def _retire(session: Session, worker_id: str) -> None:

@@ -77,9 +77,7 @@ def _look(database: Database, study_id: int) -> Sight:
     if paused is None:
         raise SwarmsweepError("The study was deleted while it ran.")
     if paused and counts.pending and not counts.running:
-        raise SwarmsweepError(
-            "The study was paused, or replaced by a changed one. The same command resumes it."
-        )
+        raise SwarmsweepError("The study was paused, or replaced by a changed one. The same command resumes it.")
     return Sight(counts, slots)
 
 

@@ -31,8 +31,12 @@ class LocalPool:
         self._crew.interrupt()
         with self._change:
             self._change.notify_all()
-        for thread in self._threads:
-            thread.join()
+        try:
+            for thread in self._threads:
+                thread.join()
+        except KeyboardInterrupt:  # a second Ctrl-C does not wait
+            self._crew.kill()
+            raise
 
     @property
     def idle(self) -> bool:

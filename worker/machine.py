@@ -42,16 +42,12 @@ def this_worker(slots: int) -> Worker:
         "python": platform.python_version(),
     }
     started = psutil.Process().create_time()
-    return Worker(
-        uuid.uuid4().hex[:16], socket.gethostname(), os.getpid(), started, slots, cpu_name(), versions
-    )
+    return Worker(uuid.uuid4().hex[:16], socket.gethostname(), os.getpid(), started, slots, cpu_name(), versions)
 
 
 def is_running(pid: int, process_start: float) -> bool:
     try:
         process = psutil.Process(pid)
-        return bool(
-            abs(process.create_time() - process_start) < 2 and process.status() != psutil.STATUS_ZOMBIE
-        )
+        return bool(abs(process.create_time() - process_start) < 2 and process.status() != psutil.STATUS_ZOMBIE)
     except psutil.Error:
         return False

@@ -5,9 +5,10 @@ import random
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from swarmsweep.db.connection import Database, DiskFullError, Session
+from swarmsweep.db.connection import DiskFullError, Session
 from swarmsweep.study.errors import UnavailableError
 
 T = TypeVar("T")
@@ -38,19 +39,17 @@ class Outage:
         self._began, self._told = None, False
 
 
-def write_patiently(database: Database, stop: threading.Event, step: Callable[[Session], T]) -> T:
+def patiently(begin: Callable[[], AbstractContextManager[Session]], stop: threading.Event, step: Callable[[Session], T]) -> T:
     """Repeat a transaction until it commits. `step` must be harmless if its commit did get through."""
     pause, deadline = 0.02, None
     while True:
         try:
-            with database.write() as session:
+            with begin() as session:
                 return step(session)
         except DiskFullError:
             raise
         except UnavailableError:
-            if stop.is_set() and time.monotonic() > (
-                deadline := deadline or time.monotonic() + PARTING_SECONDS
-            ):
+            if stop.is_set() and time.monotonic() > (deadline := deadline or time.monotonic() + PARTING_SECONDS):
                 raise
         time.sleep(pause * random.uniform(0.5, 1))
         pause = min(LONGEST_PAUSE, 2 * pause)

@@ -36,9 +36,5 @@ def replay(database: Database, run_id: str) -> Replay:
         "processor": (run.cpu, cpu_name()),
         "numpy version": (run.versions["numpy"], np.__version__),
     }
-    reasons = [
-        f"The {what} was {then} and is now {now}."
-        for what, (then, now) in circumstances.items()
-        if then != now
-    ]
+    reasons = [f"The {what} was {then} and is now {now}." for what, (then, now) in circumstances.items() if then != now]
     return Replay(stored.differences(again), reasons)

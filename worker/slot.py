@@ -15,7 +15,7 @@ from swarmsweep.db.claims import Holder
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.batching import Batch
 from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.worker.patience import write_patiently
+from swarmsweep.worker.patience import patiently
 
 # One and two BLAS threads give different bits, and the slots already fill the cores.
 ONE_BLAS_THREAD = dict.fromkeys(
@@ -29,6 +29,7 @@ class Slot:
     def __init__(self, database: Database, worker_id: str, stop: threading.Event) -> None:
         self._database, self._worker_id, self._stop = database, worker_id, stop
         self._child = self._spawn()
+        self._killed = False
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
         # The child inherits this mask: Ctrl-C is the parent's business, and SIGTERM waits for a handler.
@@ -61,13 +62,13 @@ class Slot:
         answer = json.loads(line) if line else {"crash": _cause_of_death(child.wait())}
         if "trouble" in answer:
             raise SwarmsweepError(answer["trouble"])
-        if cause := answer.get("crash"):
+        if (cause := answer.get("crash")) and not self._killed:
             self._record_crash(cause)
         return answer.get("refusal")
 
     def _record_crash(self, cause: str) -> None:
         holder = Holder(self._worker_id, self._child.pid)
-        held = write_patiently(self._database, self._stop, lambda s: claims.record_crash(s, holder, cause))
+        held = patiently(self._database.write, self._stop, lambda s: claims.record_crash(s, holder, cause))
         if held:
             log.warning("A batch of %d %s crashed: %s", held, "run" if held == 1 else "runs", cause)
         elif (self._child.returncode or 0) > 0 or self._child.returncode is None:
@@ -78,6 +79,11 @@ class Slot:
         assert self._child.stdin
         with suppress(OSError):
             self._child.stdin.close()
+
+    def kill(self) -> None:
+        """For a child that does not heed `interrupt`. Its runs are not to blame."""
+        self._killed = True
+        self._child.kill()
 
     def close(self) -> None:
         self.interrupt()

@@ -42,7 +42,7 @@ def _draw(points: pd.DataFrame, measure: str) -> Figure:
 
 def chart(results: StoredResults, measure: str) -> Chart:
     controls = [(c.dataset, c.config_id, *map(c.settings.get, CONTROLS)) for c in results.cells]
-    ranked = results.means[CELL].assign(rank=standing(results, measure))
+    ranked = results.means[CELL].assign(rank=standing(results, measure, "average"))
     points = ranked.merge(pd.DataFrame(controls, columns=[*CELL, *CONTROLS])).dropna()
     if points.empty:
         raise SwarmsweepError("No run here has inertia, c1 and c2.")

@@ -28,9 +28,7 @@ def part_of(table: str, kind: Any, key: bool = True) -> sa.Column[Any]:
 
 
 def index_where(name: str, table: str, columns: list[str], condition: str) -> None:
-    op.create_index(
-        name, table, columns, postgresql_where=sa.text(condition), sqlite_where=sa.text(condition)
-    )
+    op.create_index(name, table, columns, postgresql_where=sa.text(condition), sqlite_where=sa.text(condition))
 
 
 def upgrade() -> None:
@@ -157,9 +155,7 @@ def _results() -> None:
         required("finished_at", FLOAT),
     )
     op.create_index("result_by_time", "result", ["finished_at"])
-    op.create_table(
-        "trace", part_of("run", KEY), sa.Column("name", KEY, primary_key=True), required("points", FLOATS)
-    )
+    op.create_table("trace", part_of("run", KEY), sa.Column("name", KEY, primary_key=True), required("points", FLOATS))
     op.create_table(
         "network",
         part_of("run", KEY),
