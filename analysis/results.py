@@ -62,7 +62,9 @@ class Results:
     @cached_property
     def mixes_encodings(self) -> bool:
         """Squared errors are then in different units, and only error rates can be compared."""
-        return "encoded_as" in self.runs and self.runs.groupby("dataset", observed=True)["encoded_as"].nunique().max() > 1
+        return (
+            "encoded_as" in self.runs and self.runs.groupby("dataset", observed=True)["encoded_as"].nunique().max() > 1
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -198,8 +200,15 @@ def _levels_in_config_ids(runs: pd.DataFrame) -> dict[str, pd.Series]:
     """One study's rows name their own factors. The variant comes last, and its name may hold anything."""
     if "config_id" not in runs or ("study" in runs and runs["study"].nunique() > 1):
         return {}
-    found = {key: dict(re.findall(r"(\w+)=((?<=variant=).*|\S+)", key)) for key in runs["config_id"].astype(str).unique()}
-    return dict(pd.DataFrame.from_dict(found, orient="index").reindex(runs["config_id"].astype(str)).set_axis(runs.index).items())
+    found = {
+        key: dict(re.findall(r"(\w+)=((?<=variant=).*|\S+)", key)) for key in runs["config_id"].astype(str).unique()
+    }
+    return dict(
+        pd.DataFrame.from_dict(found, orient="index")
+        .reindex(runs["config_id"].astype(str))
+        .set_axis(runs.index)
+        .items()
+    )
 
 
 def _varying_parameters(runs: pd.DataFrame, by: str | None) -> dict[str, pd.Series]:
@@ -209,7 +218,11 @@ def _varying_parameters(runs: pd.DataFrame, by: str | None) -> dict[str, pd.Seri
     plugins.load()
     names = [name for name in dict.fromkeys([by, "variant", *PARAMETERS]) if name in runs and name != "config_id"]
     if "evaluations" in names and "iterations" in names:  # one of the two only follows from the other
-        names.remove("evaluations" if runs["evaluations"].nunique() > runs["iterations"].nunique() or by == "iterations" else "iterations")
+        names.remove(
+            "evaluations"
+            if runs["evaluations"].nunique() > runs["iterations"].nunique() or by == "iterations"
+            else "iterations"
+        )
     varying = runs.groupby("dataset", observed=True)[names].nunique(dropna=False).max() > 1
     return {str(name): runs[name] for name in names if varying[name] or name == by}
 

@@ -49,10 +49,8 @@ def pyswarms(data: Dataset, runs: Sequence[Run]) -> float:
 
 
 def jax(data: Dataset, runs: Sequence[Run], widths: Sequence[int] = JAX_WIDTHS) -> float:
-    """A short trial picks the vmap width, which then runs in full. Compiling is not timed."""
-    trial = shortened(runs, max(2, runs[0].settings["iterations"] // 20))
-    width = min(widths, key=lambda n: cpu_ms(peers.jax_runs(data, trial[:n]), n)) if len(widths) > 1 else widths[0]
-    return cpu_ms(peers.jax_runs(data, runs[:width]), width)
+    """At the better of these vmap widths. Compiling is not timed."""
+    return min(cpu_ms(peers.jax_runs(data, runs[:width]), width) for width in widths)
 
 
 def floor(data: Dataset, run: Run) -> float:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from swarmsweep.study.study import Study
 
 
-
 def _counts(study: "Study", tally: "Tally") -> str:
     reused = f"{tally.runs - tally.new:,} reused ({tally.done:,} done)"
     return f"{study.name}: {counted(tally.runs, 'run')}, {tally.new:,} new, {reused}"

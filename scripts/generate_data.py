@@ -22,9 +22,7 @@ def iterate(history: list[float], step: Callable[[list[float]], float], length: 
 def henon() -> list[float]:
     source = np.random.default_rng(0)
     while True:
-        series = iterate(
-            source.uniform(-1, 1, 2).tolist(), lambda z: 1 + 0.3 * z[-2] - 1.4 * z[-1] * z[-1], 102
-        )
+        series = iterate(source.uniform(-1, 1, 2).tolist(), lambda z: 1 + 0.3 * z[-2] - 1.4 * z[-1] * z[-1], 102)
         if abs(series[-1]) < 2:  # else the start escaped the attractor
             return series
 
@@ -57,13 +55,7 @@ def random_patterns() -> list[list[float]]:
 def friedman1() -> list[list[float]]:
     source = np.random.default_rng(0)
     x = source.random((5, 1200)).round(4)
-    y = (
-        10 * np.sin(np.pi * x[0] * x[1])
-        + 20 * (x[2] - 0.5) ** 2
-        + 10 * x[3]
-        + 5 * x[4]
-        + source.normal(0, 1, 1200)
-    )
+    y = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4] + source.normal(0, 1, 1200)
     return np.vstack([x, y.round(4)]).T.tolist()
 
 

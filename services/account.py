@@ -29,9 +29,7 @@ def as_owner_of(folder: Path, program: Path) -> list[str]:
     if os.geteuid() != 0:
         return [str(program)]
     if not shutil.which("setpriv"):
-        raise SwarmsweepError(
-            "Root needs setpriv to start the servers: install util-linux, or use another user."
-        )
+        raise SwarmsweepError("Root needs setpriv to start the servers: install util-linux, or use another user.")
     owner = folder.stat()
     for capability in CAPABILITIES:
         prefix = ["setpriv", f"--reuid={owner.st_uid}", f"--regid={owner.st_gid}", "--clear-groups"]

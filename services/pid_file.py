@@ -14,9 +14,7 @@ def is_alive(process: psutil.Process) -> bool:
     """A zombie is dead, though where nothing reaps it, it keeps its pid for good."""
     try:
         # The threads of a killed process hold its port a moment longer than its first thread lives.
-        return bool(
-            process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
-        )
+        return bool(process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1))
     except psutil.NoSuchProcess:
         return False
 

@@ -110,8 +110,6 @@ class PostgresServer(Server):
 
 
 def _run(step: str, command: list[str], **environment: str) -> None:
-    done = subprocess.run(
-        command, capture_output=True, text=True, cwd="/", env=server_environment() | environment
-    )
+    done = subprocess.run(command, capture_output=True, text=True, cwd="/", env=server_environment() | environment)
     if done.returncode != 0:
         raise SwarmsweepError(f"{step} failed:\n{done.stderr.strip()}")

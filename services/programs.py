@@ -27,9 +27,7 @@ def postgres_programs(version: int | None = None) -> Path:
         if found == version or (version is None and found >= OLDEST_POSTGRES):
             return server.parent
     wanted = f"{version}, which wrote this data," if version else f"{OLDEST_POSTGRES} or newer"
-    raise SwarmsweepError(
-        f"PostgreSQL {wanted} is neither on PATH nor in {DEBIAN_POSTGRES}. See docs/services.md."
-    )
+    raise SwarmsweepError(f"PostgreSQL {wanted} is neither on PATH nor in {DEBIAN_POSTGRES}. See docs/services.md.")
 
 
 def _major_version(server: Path) -> int:

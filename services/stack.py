@@ -91,9 +91,7 @@ class Stack:
                 folder.mkdir(mode=0o711 if folder == self.folder else 0o777, exist_ok=True)
                 undo.callback(_remove_if_empty, folder)
 
-    def _settle(
-        self, undo: ExitStack, host: str | None, db_port: int | None, broker_port: int | None
-    ) -> Settings:
+    def _settle(self, undo: ExitStack, host: str | None, db_port: int | None, broker_port: int | None) -> Settings:
         """Store the settings for this start."""
         if self._settings_file.exists() and not self.settings.installed:
             self._erase()  # a first start was killed part way

@@ -27,9 +27,7 @@ BUILT_IN = {
     "diabetes": BuiltIn("Pima Indians diabetes", f"NIDDK; Smith et al. (1988); {_UCI}", 20),
     "glass": BuiltIn("Glass identification", f"B. German; Evett and Spiehler (1987); {_UCI}", 12),
     "iris": BuiltIn("Iris species", "R. A. Fisher (1936)", 8),
-    "wdbc": BuiltIn(
-        "Wisconsin diagnostic breast cancer", f"Wolberg, Street and Mangasarian (1993); {_UCI}", 25
-    ),
+    "wdbc": BuiltIn("Wisconsin diagnostic breast cancer", f"Wolberg, Street and Mangasarian (1993); {_UCI}", 25),
     "wine": BuiltIn("Wine cultivars", f"M. Forina et al., PARVUS; {_UCI}", 10),
     "henon": BuiltIn("Henon map", _GENERATED, 10, "series", (2, 1)),
     "logistic": BuiltIn("Logistic map", _GENERATED, 10, "series", (4, 3, 2, 1)),
@@ -42,12 +40,8 @@ BUILT_IN = {
     "ozone": BuiltIn("Ozone days, fetched on first use", f"Zhang, Fan and Yuan (2008); {_UCI}", 8),
     "random_patterns": BuiltIn("Five noisy prototypes", "generated after Hansen and Salamon (1990)", 8),
     "auto_mpg": BuiltIn("Cars' fuel economy", f"StatLib; Quinlan (1993); {_UCI}", 8, "regression"),
-    "computer_hardware": BuiltIn(
-        "CPU performance", f"Ein-Dor and Feldmesser (1987); {_UCI}", 8, "regression"
-    ),
-    "friedman1": BuiltIn(
-        "Friedman #1", "generated after Friedman, Grosse and Stuetzle (1983)", 8, "regression"
-    ),
+    "computer_hardware": BuiltIn("CPU performance", f"Ein-Dor and Feldmesser (1987); {_UCI}", 8, "regression"),
+    "friedman1": BuiltIn("Friedman #1", "generated after Friedman, Grosse and Stuetzle (1983)", 8, "regression"),
     "servo": BuiltIn("A servo's rise time", f"K. Ulrich (1986); {_UCI}", 8, "regression"),
     "wpbc": BuiltIn(
         "Wisconsin prognostic breast cancer, months",

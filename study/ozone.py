@@ -30,18 +30,14 @@ def _read(path: Path) -> Dataset:
     data = read_entry(Entry("ozone", [-1], str(path), task="classification"), Path()).data
     if digest(data) != VALUES_DIGEST:
         raise SwarmsweepError(f"{path} does not hold the values of the UCI repository's one-hour ozone set.")
-    return replace(
-        data, input_names=[f"x{n}" for n in range(1, len(data.input_names) + 1)], target_names=["ozone_day"]
-    )
+    return replace(data, input_names=[f"x{n}" for n in range(1, len(data.input_names) + 1)], target_names=["ozone_day"])
 
 
 def load() -> Dataset:
     if folder := os.environ.get("SWARMSWEEP_DATA"):
         if found := [path for name in FILE_NAMES if (path := Path(folder, name)).is_file()]:
             return _read(found[0])
-        raise SwarmsweepError(
-            f"SWARMSWEEP_DATA names {folder}, which holds no {FILE_NAMES[0]}. Get it from {URL}"
-        )
+        raise SwarmsweepError(f"SWARMSWEEP_DATA names {folder}, which holds no {FILE_NAMES[0]}. Get it from {URL}")
     cached = user_cache_path("swarmsweep", ensure_exists=True) / FILE_NAMES[0]
     if not cached.exists():
         with tempfile.TemporaryDirectory(dir=cached.parent) as scratch:

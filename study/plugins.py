@@ -63,9 +63,7 @@ def load() -> None:
 def _version(entry: EntryPoint) -> str:
     """The package's version and a hash of its source, since code under development changes without a release."""
     package = sys.modules[entry.module.partition(".")[0]]
-    files = [
-        file for folder in getattr(package, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))
-    ]
+    files = [file for folder in getattr(package, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))]
     digest = hashlib.sha256(entry.value.encode())
     for file in files or [Path(str(package.__file__))]:
         digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
@@ -79,9 +77,7 @@ def check(kind: str, name: str, part: object) -> None:
         "activation": isinstance(part, Activation),
     }
     if not fits.get(kind, callable(part)):
-        raise ValueError(
-            "it must be an Optimiser class with `state`, an Activation or a function, as its group says"
-        )
+        raise ValueError("it must be an Optimiser class with `state`, an Activation or a function, as its group says")
     if not _NAME.fullmatch(name) or name in catalogue.PARTS[kind] or name == "none":
         raise ValueError("its name is taken, or is not lower-case letters, digits and underscores")
     for traced in [name] if kind == "measures" else getattr(part, "observes", ()):
@@ -101,7 +97,5 @@ def _check_parameter(parameter: Parameter, kind: str) -> None:
         raise ValueError(f"{name} cannot be per_run: only an optimiser's numbers can")
     if known and name not in catalogue.PARTS and known != parameter:
         raise ValueError(f"another parameter is already called {name}; rename it, or take that very one")
-    if not (
-        callable(parameter.default) or isinstance(parameter.default, parameter.kind) or parameter.optional
-    ):
+    if not (callable(parameter.default) or isinstance(parameter.default, parameter.kind) or parameter.optional):
         raise ValueError(f"the default of {name} must be of type {parameter.kind.__name__}")

@@ -69,7 +69,4 @@ def read_question(
 
 def read_questions(value: Any, factors: Collection[str], datasets: Collection[str]) -> list[Question]:
     entries = [value] if isinstance(value, dict) else filled_list(value, "compare")
-    return [
-        read_question(entry, factors, datasets, [*OPTIONAL_MEASURES, *MONITORS], "compare")
-        for entry in entries
-    ]
+    return [read_question(entry, factors, datasets, [*OPTIONAL_MEASURES, *MONITORS], "compare") for entry in entries]

@@ -90,9 +90,7 @@ def check_feasible(name: str, data: Dataset, settings: Settings) -> None:
             f"to search with; the limit is {MOST_SWARM_VALUES:,}."
         )
     if settings.get("parts", 1) > network.dimensions:
-        raise SwarmsweepError(
-            f"parts = {settings['parts']} is more than the {network.dimensions} weights on {name}."
-        )
+        raise SwarmsweepError(f"parts = {settings['parts']} is more than the {network.dimensions} weights on {name}.")
     if OPTIMISERS[settings["algorithm"]].needs_gradients and not (
         network.hidden.derivative and network.output.derivative
     ):

@@ -134,15 +134,11 @@ class User:
     def assert_undisturbed(self, file="study.toml"):
         """Every run of the study has exactly one result, the same to the bit as training it directly gives."""
         loaded = load(self.folder / file)
-        stored = self.sql(
-            f"SELECT dataset, config_id, seed, run_id FROM results WHERE study = '{loaded.name}'"
-        )
+        stored = self.sql(f"SELECT dataset, config_id, seed, run_id FROM results WHERE study = '{loaded.name}'")
         ids = {row[:3]: row[3] for row in stored}
         assert len(stored) == len(ids) == loaded.size
         for cell in loaded.cells():
-            outcomes = train(
-                loaded.datasets[cell.dataset].data, [Run(cell.settings, s) for s in loaded.seeds]
-            )
+            outcomes = train(loaded.datasets[cell.dataset].data, [Run(cell.settings, s) for s in loaded.seeds])
             with self.database.read() as session:
                 for seed, outcome in zip(loaded.seeds, outcomes, strict=True):
                     run = reading.finished_run(session, ids[cell.dataset, cell.config_id, seed])

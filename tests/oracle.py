@@ -49,10 +49,7 @@ def neighbourhood(i, settings):
 
 def train(data, settings, seed):
     """Rows of (e_t, e_g, diversity), for a sigmoid network on numbers without gaps."""
-    streams = {
-        name: generator(seed, name, settings["generator"])
-        for name in ("split", "start", "velocity", "search")
-    }
+    streams = {name: generator(seed, name, settings["generator"]) for name in ("split", "start", "velocity", "search")}
     order = np.arange(len(data.inputs))
     if settings["split"] == "shuffled":
         streams["split"].shuffle(order)

@@ -119,9 +119,7 @@ def test_two_runs_on_one_sqlite_file_share_the_work(laptop):
     laptop.write(study(seeds=100, iterations=1000))
     runs = [laptop.start("run", "study.toml", "--workers", 1) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
-    assert laptop.sql("SELECT count(DISTINCT worker_id), max(attempts), count(*) FROM result") == [
-        (2, 1, 100)
-    ]
+    assert laptop.sql("SELECT count(DISTINCT worker_id), max(attempts), count(*) FROM result") == [(2, 1, 100)]
 
 
 def test_a_paused_study_waits_until_it_is_resumed(cluster):
@@ -167,8 +165,7 @@ def test_a_study_moves_to_postgres_and_back_whole(laptop, new_postgres):
     laptop.ok("transfer", "s", "--db", server, "--to", "back.db")
     for table in ("results", "traces", "progress", "runs", "network", "dataset", "study_seed"):
         here, back = (
-            laptop.ok("sql", f"SELECT * FROM {table}", "--format", "csv", "--db", db)
-            for db in (laptop.db, "back.db")
+            laptop.ok("sql", f"SELECT * FROM {table}", "--format", "csv", "--db", db) for db in (laptop.db, "back.db")
         )
         assert sorted(here.splitlines()) == sorted(back.splitlines())
     assert "0 new, 12 reused (8 done)" in laptop.ok("run", "study.toml", "--db", server)

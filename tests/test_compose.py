@@ -55,9 +55,7 @@ def resolved_services(project, **variables):
 
 def mounts(service):
     """Target to source. Compose 1 prints the short form, later versions the long."""
-    pairs = (
-        v.split(":")[:2] if isinstance(v, str) else (v["source"], v["target"]) for v in service["volumes"]
-    )
+    pairs = (v.split(":")[:2] if isinstance(v, str) else (v["source"], v["target"]) for v in service["volumes"])
     return {target: source for source, target in pairs}
 
 
@@ -69,9 +67,7 @@ class Containers(ExitStack):
         self.services = services
         self.db_port = free_port(LOOPBACK)
         self.broker_port = free_port(LOOPBACK, avoid=[self.db_port])
-        self.path = os.pathsep.join(
-            [str(Path(sys.executable).parent), str(postgres_programs()), os.environ["PATH"]]
-        )
+        self.path = os.pathsep.join([str(Path(sys.executable).parent), str(postgres_programs()), os.environ["PATH"]])
 
     def environment(self, name):
         variables = {
@@ -103,9 +99,7 @@ class Containers(ExitStack):
         password = self.environment("postgres")["POSTGRES_PASSWORD"]
         (folder / "password").write_text(password)
         shutil.chown(folder / "password", folder.stat().st_uid)
-        initdb, postgres = (
-            as_owner_of(folder, postgres_programs() / name) for name in ("initdb", "postgres")
-        )
+        initdb, postgres = (as_owner_of(folder, postgres_programs() / name) for name in ("initdb", "postgres"))
         data = ["-D", folder / "data"]
         access = ["--username=postgres", f"--pwfile={folder}/password", "--auth=scram-sha-256"]
         subprocess.run([*initdb, *data, *access, "--encoding=UTF8", "--locale=C"], cwd="/", check=True)
@@ -118,9 +112,7 @@ class Containers(ExitStack):
         }
         for target, source in mounts(self.services["postgres"]).items():
             if target.startswith("/docker-entrypoint-initdb.d/"):
-                subprocess.run(
-                    ["psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", source], env=superuser, check=True
-                )
+                subprocess.run(["psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", source], env=superuser, check=True)
 
     def run_scheduler(self, *command):
         scheduler = self.services["scheduler"]
@@ -235,13 +227,10 @@ def test_quickstart_runs_through_to_results(containers, tmp_path):
 
     port = free_port(LOOPBACK)
     local = [
-        {"0.0.0.0": LOOPBACK, "8750": str(port)}.get(word, word)
-        for word in containers.services["dashboard"]["command"]
+        {"0.0.0.0": LOOPBACK, "8750": str(port)}.get(word, word) for word in containers.services["dashboard"]["command"]
     ]
     containers.start("dashboard", [*json.loads(DOCKERFILE["ENTRYPOINT"]), *local], tmp_path)
     wait_for(lambda: port_problem(LOOPBACK, port))
     token = containers.environment("dashboard")["SWARMSWEEP_DASHBOARD_TOKEN"]
-    request = urllib.request.Request(
-        f"http://{LOOPBACK}:{port}/", headers={"Authorization": f"Bearer {token}"}
-    )
+    request = urllib.request.Request(f"http://{LOOPBACK}:{port}/", headers={"Authorization": f"Bearer {token}"})
     assert f"{runs} / {runs}" in urllib.request.urlopen(request).read().decode()

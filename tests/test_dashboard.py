@@ -45,9 +45,7 @@ def url(request, addresses):
 def test_brush_share_and_drill_down_to_a_run(page, url, swept_sqlite):
     page.goto(url)
     page.get_by_role("link", name="sweep").click()
-    expect(page.locator("#curves-state")).to_have_text(
-        "Medians over seeds against evaluations, for 18 lines."
-    )
+    expect(page.locator("#curves-state")).to_have_text("Medians over seeds against evaluations, for 18 lines.")
     drawn = page.evaluate("document.querySelector('#curves canvas').toDataURL()")
     brush(page, "v_max", 0.35, 0.65)
     expect(page.locator(".count")).to_contain_text("6 of 18")
@@ -58,12 +56,10 @@ def test_brush_share_and_drill_down_to_a_run(page, url, swept_sqlite):
     page.goto(page.url)  # as a colleague would
     expect(page.locator(".count")).to_contain_text("6 of 18")
     offers = page.locator(".offer")
-    assert set(
-        pd.read_csv(download(page, offers.filter(has_text="Selected conf").get_by_text("csv")))["v_max"]
-    ) == {0.5}
-    assert (
-        download(page, offers.filter(has_text="Parallel").get_by_text("pdf")).read_bytes().startswith(b"%PDF")
-    )
+    assert set(pd.read_csv(download(page, offers.filter(has_text="Selected conf").get_by_text("csv")))["v_max"]) == {
+        0.5
+    }
+    assert download(page, offers.filter(has_text="Parallel").get_by_text("pdf")).read_bytes().startswith(b"%PDF")
 
     page.get_by_label("Data set").select_option("wine")
     expect(page.locator(".count")).to_contain_text("6 of 6")
@@ -71,9 +67,7 @@ def test_brush_share_and_drill_down_to_a_run(page, url, swept_sqlite):
     expect(page.locator("#seeds tbody tr")).to_have_count(8)
     page.locator("#seeds tbody a").nth(3).click()
     run_id = page.locator("h2").inner_text().split()[1]
-    e_g = swept_sqlite.one(
-        f"SELECT e_g FROM results WHERE run_id = '{run_id}' AND dataset = 'wine' AND seed = 3"
-    )
+    e_g = swept_sqlite.one(f"SELECT e_g FROM results WHERE run_id = '{run_id}' AND dataset = 'wine' AND seed = 3")
     expect(page.locator("#measures")).to_contain_text(f"{e_g:.4g}")
     expect(page.locator("#provenance")).to_contain_text("numpy")
     wait_for(lambda: page.evaluate("[...document.images].every(image => image.naturalWidth > 100)"))
@@ -160,10 +154,7 @@ def test_a_broken_address_is_explained(addresses, path):
 
 def test_foreign_hosts_and_other_sites_queries_are_refused(addresses):
     assert fetch(addresses["sqlite"], Host="evil.example")[0] == 403
-    assert (
-        "has not been run"
-        in fetch(f"{addresses['sqlite']}sql?q=SELECT+1", **{"Sec-Fetch-Site": "cross-site"})[1]
-    )
+    assert "has not been run" in fetch(f"{addresses['sqlite']}sql?q=SELECT+1", **{"Sec-Fetch-Site": "cross-site"})[1]
 
 
 def test_beyond_loopback_it_needs_a_token(page, laptop, swept_sqlite):

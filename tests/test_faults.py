@@ -22,9 +22,7 @@ if "swarmsweep.worker.child" in sys.orig_argv:
     record = Recorder.record
     Recorder.record = lambda *arguments: (time.sleep({pause}), record(*arguments))[1]
 """
-BUSY = study(
-    datasets='["iris", "henon", "wine"]', seeds=3, iterations=100, more='[grid]\nalgorithm = ["pso", "gcpso"]'
-)
+BUSY = study(datasets='["iris", "henon", "wine"]', seeds=3, iterations=100, more='[grid]\nalgorithm = ["pso", "gcpso"]')
 LONG = study(seeds=1, iterations=600, more='algorithm = "gcpso"')
 
 
@@ -289,7 +287,9 @@ def test_dying_while_loading_the_data_counts_against_the_run(laptop):
 
 
 def test_a_frozen_child_holds_up_neither_the_study_nor_the_command(laptop):
-    slowed(laptop).patch_python(SLOW.format(pause=0.004) + "from swarmsweep.worker import crew\ncrew.HANDING_BACK_SECONDS = 1")
+    slowed(laptop).patch_python(
+        SLOW.format(pause=0.004) + "from swarmsweep.worker import crew\ncrew.HANDING_BACK_SECONDS = 1"
+    )
     run = laptop.start("run", "study.toml", "--workers", 2)
     pid = wait_for(lambda: laptop.one("SELECT max(pid) FROM run WHERE state = 'running'"))
     with laptop.database.write():  # frozen inside a write, it would hold the file's lock

@@ -58,16 +58,13 @@ def test_schedules_follow_their_equations():
     for t in range(50):
         controls.advance(t)
         found = controls.inertia.item(), *controls.accelerations.ravel(), controls.v_max.item()
-        assert found == pytest.approx(
-            (0.5 * (50 - t) / 50 + 0.4, 2.5 - t / 25, 0.5 + t / 25, v_max), rel=1e-4
-        )
+        assert found == pytest.approx((0.5 * (50 - t) / 50 + 0.4, 2.5 - t / 25, 0.5 + t / 25, v_max), rel=1e-4)
         v_max *= 1 - (t / 50) ** 3
 
 
 def test_a_decaying_clamp_limits_the_real_moves():
     moves = [
-        abs(s.velocities).max()
-        for s in steps(optimiser(-9, 9, 5, iterations=40, v_max=1, v_max_decay=1), sphere, 40)
+        abs(s.velocities).max() for s in steps(optimiser(-9, 9, 5, iterations=40, v_max=1, v_max_decay=1), sphere, 40)
     ]
     assert moves[1] == 1
     assert moves[-1] < 1e-10
@@ -96,9 +93,7 @@ def test_weight_decay_shrinks_weights_and_e_t_stays_the_plain_error(algorithm):
 
 
 def first(condition, patience=1):
-    return next(
-        (t for t in range(patience, len(condition) + 1) if condition[t - patience : t].all()), len(condition)
-    )
+    return next((t for t in range(patience, len(condition) + 1) if condition[t - patience : t].all()), len(condition))
 
 
 @pytest.mark.parametrize(
@@ -163,12 +158,7 @@ def test_cooperative_pso_varies_one_part_at_a_time_at_an_equal_count_of_evaluati
 )
 def test_each_kind_of_network_learns(params):
     assert (
-        np.median(
-            [
-                each.measures["train_error_rate"]
-                for each in trained(seeds=5, iterations=400, v_max=1, **params)
-            ]
-        )
+        np.median([each.measures["train_error_rate"] for each in trained(seeds=5, iterations=400, v_max=1, **params)])
         < 0.1
     )
 
@@ -177,9 +167,7 @@ def test_saturation_is_the_share_of_hidden_outputs_near_an_asymptote():
     (outcome,), (plain,) = trained(measures=["saturation"]), trained()
     inputs = Split(built_in("iris"), settings_for("iris"), 0).train.inputs
     hidden = oracle.forward(outcome.weights[0, :40].astype(float), inputs, (4, 8), settings_for("iris"))
-    assert outcome.measures["saturation"] == pytest.approx(
-        np.mean((hidden < 0.05) | (hidden > 0.95)), abs=0.002
-    )
+    assert outcome.measures["saturation"] == pytest.approx(np.mean((hidden < 0.05) | (hidden > 0.95)), abs=0.002)
     assert outcome.traces["saturation"][0] == 0 < outcome.measures["saturation"]
     assert outcome.weights.tobytes() == plain.weights.tobytes()
     assert "saturation" not in trained(measures="saturation", activation="linear")[0].traces
@@ -193,12 +181,7 @@ def test_backprop_steps_down_the_summed_gradient_with_momentum():
     split, network = Split(data, settings, 0), network_for(data, settings)
 
     def half_sum(x):
-        return (
-            np.sum(
-                (oracle.forward(x, split.train.inputs, network.sizes, settings) - split.train.targets) ** 2
-            )
-            / 2
-        )
+        return np.sum((oracle.forward(x, split.train.inputs, network.sizes, settings) - split.train.targets) ** 2) / 2
 
     (x,), step = starting_swarm(network, Run(settings, 0), split), 0
     for _ in range(3):
@@ -223,9 +206,7 @@ PEAKS = {
 def peaks_found(name, **params):
     function, low, high, peaks = PEAKS[name]
     search = optimiser(low, high, len(peaks[0]), seeds=30, algorithm="niche_pso", iterations=500, **params)
-    *_, search = steps(
-        search, lambda x: np.where(((x >= low) & (x <= high)).all(axis=2), function(x), np.inf), 500
-    )
+    *_, search = steps(search, lambda x: np.where(((x >= low) & (x <= high)).all(axis=2), function(x), np.inf), 500)
     gaps = np.linalg.norm(search.best()[0][:, :, None] - np.array(peaks), axis=3).min(axis=1)
     return (gaps < 0.005 * (high - low)).all(axis=1).sum(), search.niches
 
@@ -256,9 +237,7 @@ def test_an_ensemble_is_independent_searches_that_answer_with_their_mean():
 
 def test_the_majority_wins_and_a_tie_goes_to_the_class_nearest_the_mean():
     codes = np.array([[0.0], [1.0], [2.0]])
-    outputs = np.array([[0.1, 0.4, np.nan], [0.2, 0.4, np.nan], [0.3, 2.4, np.nan], [9.0, 2.4, np.nan]])[
-        :, :, None
-    ]
+    outputs = np.array([[0.1, 0.4, np.nan], [0.2, 0.4, np.nan], [0.3, 2.4, np.nan], [9.0, 2.4, np.nan]])[:, :, None]
     assert answers.majority(outputs, codes).tolist() == [0, 2, -1]
 
 
@@ -277,9 +256,7 @@ def test_ensembles_are_stored_and_reported_like_any_run(cluster):
         """SELECT variant, count(DISTINCT run_id), count(*), count(diversity), count(niches), count(disagreement)
         FROM results JOIN (SELECT run_id FROM members WHERE e_g > 0) AS m USING (run_id) GROUP BY 1 ORDER BY 1"""
     ) == [("gde", 27, 189, 0, 0, 189), ("npsoe", 27, 189, 189, 189, 189)]
-    assert cluster.sql("SELECT count(niches), count(diversity), min(niches) FROM traces") == [
-        (27 * 60, 27 * 60, 0)
-    ]
+    assert cluster.sql("SELECT count(niches), count(diversity), min(niches) FROM traces") == [(27 * 60, 27 * 60, 0)]
 
     results = load(cluster.database, "ensembles")
     assert len(ensembles.hypotheses(results).data) == 27
@@ -287,6 +264,4 @@ def test_ensembles_are_stored_and_reported_like_any_run(cluster):
         [1 - 71 / 178] * 2
     )
     cluster.ok("report", "ensembles")
-    assert {"niches.pdf", "ensemble-gain.tex"} <= {
-        path.name for path in (cluster.folder / "report").iterdir()
-    }
+    assert {"niches.pdf", "ensemble-gain.tex"} <= {path.name for path in (cluster.folder / "report").iterdir()}

@@ -51,14 +51,10 @@ def installed(tmp_path_factory):
 def test_the_example_is_short_and_passes_the_check(installed, laptop):
     assert len((EXAMPLE / "swarmsweep_de.py").read_text().splitlines()) < 50
     code = "import swarmsweep; swarmsweep.check_method(algorithm='de', ensemble_size=2)"
-    subprocess.run(
-        [sys.executable, "-c", code], env=laptop.environment | {"PYTHONPATH": str(installed)}, check=True
-    )
+    subprocess.run([sys.executable, "-c", code], env=laptop.environment | {"PYTHONPATH": str(installed)}, check=True)
 
 
-def test_an_installed_optimiser_is_swept_on_workers_and_its_code_is_part_of_a_runs_identity(
-    installed, cluster
-):
+def test_an_installed_optimiser_is_swept_on_workers_and_its_code_is_part_of_a_runs_identity(installed, cluster):
     assert 'unknown value "de"' in cluster.refused("submit", cluster.write(DE))
     cluster.worker()  # it lacks the plug-in
     site = shutil.copytree(installed, cluster.folder / "site")
@@ -75,9 +71,7 @@ def test_an_installed_optimiser_is_swept_on_workers_and_its_code_is_part_of_a_ru
     ]
     assert cluster.one("SELECT max(e_t) FROM results") < 0.2
     assert "crossover=0.9" in cluster.ok("compare", "s", "--by", "variant")
-    assert "matches" in cluster.ok(
-        "replay", cluster.one("SELECT min(run_id) FROM results WHERE variant = 'de'")
-    )
+    assert "matches" in cluster.ok("replay", cluster.one("SELECT min(run_id) FROM results WHERE variant = 'de'"))
 
     source = site / "swarmsweep_de.py"
     source.write_text(source.read_text().replace("(b - c)", "(c - b)"))

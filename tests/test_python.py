@@ -28,9 +28,7 @@ def test_the_documented_examples_run_as_a_script(laptop):
 
 def test_dataframes_go_in_and_out_and_predictions_are_in_the_original_units(user):
     x = np.random.default_rng(0).random((90, 2))
-    frame = pd.DataFrame(
-        {"a": x[:, 0], "b": x[:, 1], "small": x.sum(axis=1) / 1000, "large": 5000 + 300 * x[:, 0]}
-    )
+    frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "small": x.sum(axis=1) / 1000, "large": 5000 + 300 * x[:, 0]})
     entry = {"name": "made", "data": frame, "target": ["small", "large"]}
     study = swarmsweep.make_study(
         "s",
@@ -47,17 +45,13 @@ def test_dataframes_go_in_and_out_and_predictions_are_in_the_original_units(user
     assert np.mean((answers - frame[["small", "large"]][60:]).to_numpy() ** 2) == pytest.approx(run["e_g"])
     assert abs(answers["large"] - frame["large"]).max() < 60
     traces = swarmsweep.traces(results[:1], db=user.db)
-    assert (len(traces), *traces[["e_t", "e_g"]].iloc[-1]) == pytest.approx(
-        (300, run["e_t"], run["e_g"]), rel=1e-3
-    )
+    assert (len(traces), *traces[["e_t", "e_g"]].iloc[-1]) == pytest.approx((300, run["e_t"], run["e_g"]), rel=1e-3)
     assert swarmsweep.sql("SELECT count(*) AS n FROM results", db=user.db)["n"].item() == 4
 
 
 def test_a_series_is_predicted_up_to_one_step_past_its_end(laptop):
     frame = pd.DataFrame({"z": np.sin(np.arange(60) / 3)})
-    study = swarmsweep.make_study(
-        "s", [{"data": frame, "target": "z", "lags": 2}], seeds=1, params={"iterations": 400}
-    )
+    study = swarmsweep.make_study("s", [{"data": frame, "target": "z", "lags": 2}], seeds=1, params={"iterations": 400})
     answers = swarmsweep.predict(swarmsweep.run(study, db=laptop.db)["run_id"][0], frame, db=laptop.db)["z"]
     assert answers[:2].isna().all()
     np.testing.assert_allclose(answers[2:], np.sin(np.arange(2, 61) / 3), atol=0.2)
@@ -73,8 +67,6 @@ def test_numeric_labels_come_back_as_they_were(laptop):
     assert laptop.ok("predict", run_id, laptop.write("x\n-0.9\n0.9\n", "new.csv")).split() == ["y", "-1", "1"]
 
 
-@parametrize_with_checks(
-    [swarmsweep.SwarmClassifier(evaluations=5000), swarmsweep.SwarmRegressor(evaluations=5000)]
-)
+@parametrize_with_checks([swarmsweep.SwarmClassifier(evaluations=5000), swarmsweep.SwarmRegressor(evaluations=5000)])
 def test_the_estimators_pass_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -25,12 +25,7 @@ def test_the_report_opens_offline_and_can_be_brushed(swept_postgres, page):
     expect(page.locator(".findings")).to_contain_text("flatters")
     expect(page.locator("main")).to_contain_text("Mann-Whitney")
     expect(page.locator("pre")).to_contain_text('name = "sweep"')
-    assert (
-        page.evaluate(
-            "[...document.images].every(image => image.naturalWidth > 100) && document.images.length"
-        )
-        >= 5
-    )
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100) && document.images.length") >= 5
     links = page.eval_on_selector_all(".files a", "links => links.map(link => link.getAttribute('href'))")
     assert sorted([*links, "index.html"]) == sorted(path.name for path in folder.iterdir())
 
@@ -56,10 +51,7 @@ def test_an_awkward_study_is_reported_with_its_gaps_and_names_stay_text(laptop, 
         "too few data sets",
     ):
         expect(page.locator("main")).to_contain_text(words)
-    assert (
-        "'=1+1"
-        in (laptop.folder / "report/best.csv").read_text() + (laptop.folder / "report/worst.csv").read_text()
-    )
+    assert "'=1+1" in (laptop.folder / "report/best.csv").read_text() + (laptop.folder / "report/worst.csv").read_text()
 
 
 def test_a_report_does_not_overwrite_another_page(swept_sqlite, tmp_path):
@@ -84,18 +76,14 @@ def test_a_changed_study_is_not_set_beside_the_thesis(swept_sqlite):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_figure_comes_in_three_formats(swept_sqlite, kind):
-    results = load(swept_sqlite.database, "sweep").select(
-        () if kind == "ranks" else ["iris"], {"algorithm": "pso"}
-    )
+    results = load(swept_sqlite.database, "sweep").select(() if kind == "ranks" else ["iris"], {"algorithm": "pso"})
     files = chart_of(results, kind, by="v_max").render()
     assert [content[:4] for content in files.values()] == [b"%PDF", b"<?xm", b"\x89PNG"]
     assert b"Type3" not in files["pdf"]
 
 
 def test_plot_writes_the_file_that_is_named(swept_sqlite, tmp_path):
-    swept_sqlite.ok(
-        "plot", "sweep", "response", "--by", "v_max", "--dataset", "wine", "--out", tmp_path / "a.svg"
-    )
+    swept_sqlite.ok("plot", "sweep", "response", "--by", "v_max", "--dataset", "wine", "--out", tmp_path / "a.svg")
     assert [path.name for path in tmp_path.iterdir()] == ["a.svg"]
     assert "Did you mean 'errors'" in swept_sqlite.refused("plot", "sweep", "eror")
 
@@ -111,9 +99,7 @@ def test_parallel_coordinates_are_normalised_for_each_data_set(swept_sqlite):
 def test_the_bold_cell_is_the_lowest_mean(swept_sqlite):
     table = summaries.mean_table(load(swept_sqlite.database, "sweep"), "e_t")
     for row, column in table.bold:
-        best = (
-            f"SELECT config_id FROM summary WHERE dataset = '{table.rows[row][0]}' ORDER BY e_t_mean LIMIT 1"
-        )
+        best = f"SELECT config_id FROM summary WHERE dataset = '{table.rows[row][0]}' ORDER BY e_t_mean LIMIT 1"
         assert table.header[column] == swept_sqlite.one(best)
     assert table.latex().count(r"\textbf") == table.markdown().count("**") / 2 == 3
 
@@ -129,9 +115,7 @@ def test_overfitting_is_read_from_the_trace_and_told_from_underfitting(swept_sql
     run = overfitting.per_run(results).nlargest(1, "loss_percent").iloc[0]
     e_g = [
         row[0]
-        for row in swept_sqlite.sql(
-            f"SELECT e_g FROM traces WHERE run_id = '{run['run_id']}' ORDER BY iteration"
-        )
+        for row in swept_sqlite.sql(f"SELECT e_g FROM traces WHERE run_id = '{run['run_id']}' ORDER BY iteration")
     ]
     assert (run["lowest_at"], run["loss_percent"]) == pytest.approx(
         (np.argmin(e_g) + 1, 100 * (e_g[-1] / min(e_g) - 1)), rel=1e-4
@@ -184,19 +168,13 @@ def test_python_gives_the_same_comparison_from_a_name_and_from_a_dataframe(swept
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_export_holds_what_the_views_hold(swept, tmp_path, suffix):
     swept.ok("export", "sweep", "--out", tmp_path, "--format", suffix)
-    read = (
-        pd.read_parquet
-        if suffix == "parquet"
-        else lambda path: pd.read_csv(path, float_precision="round_trip")
-    )
+    read = pd.read_parquet if suffix == "parquet" else lambda path: pd.read_csv(path, float_precision="round_trip")
     results, traces = read(tmp_path / f"results.{suffix}"), read(tmp_path / f"traces.{suffix}")
     assert dict(zip(results["run_id"], results["e_g"], strict=True)) == dict(
         swept.sql("SELECT run_id, e_g FROM results")
     )
     stored = sorted(swept.sql("SELECT run_id, iteration, evaluations, e_g FROM traces"))
-    assert traces[["run_id", "iteration", "evaluations"]].to_numpy().tolist() == [
-        list(row[:3]) for row in stored
-    ]
+    assert traces[["run_id", "iteration", "evaluations"]].to_numpy().tolist() == [list(row[:3]) for row in stored]
     assert traces["e_g"].astype("float32").tolist() == [row[3] for row in stored]
 
 
@@ -210,7 +188,9 @@ def test_encodings_are_compared_by_error_rate_since_their_squared_errors_have_ot
 
 def test_a_studys_rows_keep_its_factors_and_ties_have_no_sole_winner(laptop):
     grid = {"algorithm": ["pso", "backprop"], "v_max": [1e5, 1e6]}
-    rows = swarmsweep.run(swarmsweep.make_study("s", ["iris"], seeds=3, params={"iterations": 30}, grid=grid), db=laptop.db)
+    rows = swarmsweep.run(
+        swarmsweep.make_study("s", ["iris"], seeds=3, params={"iterations": 30}, grid=grid), db=laptop.db
+    )
     for by in grid:
         from_rows, by_name = (swarmsweep.compare(each, by=by, db=laptop.db) for each in (rows, "s"))
         assert (from_rows.notes, len(from_rows.per_dataset)) == (by_name.notes, 2)

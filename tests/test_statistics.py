@@ -42,15 +42,11 @@ def test_the_thesis_tests_come_out_of_its_tables():
     differing = []
     for (table, alternative, friedman), text in THESIS.items():
         cells = printed().query("table == @table")
-        means = cells.assign(
-            swarm_size=cells["levels"].str.partition("=")[2].astype(int), seed=0, e_g=cells["value"]
-        )
+        means = cells.assign(swarm_size=cells["levels"].str.partition("=")[2].astype(int), seed=0, e_g=cells["value"])
         found = compare(means, by="swarm_size", alternative=alternative, scale="raw")
         if friedman:
             p = found.omnibus.set_index("test").loc["Friedman", "p"]
-            assert (
-                f"{p:.2g}" == f"{friedman:.2g}" if friedman > 1e-6 else p == pytest.approx(friedman, rel=1e-3)
-            )
+            assert f"{p:.2g}" == f"{friedman:.2g}" if friedman > 1e-6 else p == pytest.approx(friedman, rel=1e-3)
         ours = found.across.astype({"a": int, "b": int}).sort_values(["b", "a"])
         for row, wanted in zip(ours.itertuples(), map(float, text.replace("|", " ").split()), strict=True):
             if abs(row.p_adjusted - wanted) > 0.00051:
@@ -60,9 +56,7 @@ def test_the_thesis_tests_come_out_of_its_tables():
     assert {cell[0] for cell in differing} <= {"6.3", "6.5"}
 
 
-samples = st.integers(2, 20).flatmap(
-    lambda n: st.tuples(*[st.lists(st.integers(0, 60), min_size=n, max_size=n)] * 2)
-)
+samples = st.integers(2, 20).flatmap(lambda n: st.tuples(*[st.lists(st.integers(0, 60), min_size=n, max_size=n)] * 2))
 
 
 @given(samples, st.sampled_from(["two-sided", "less", "greater"]))
@@ -99,9 +93,7 @@ def test_on_equal_configurations_a_whole_comparison_errs_at_most_at_alpha():
     source, trials = np.random.default_rng(2), 200
     errors = np.zeros(4)
     for _ in range(trials):
-        found = compare(
-            frame(source.lognormal(size=(9, 3, 12)) * source.lognormal(size=(9, 1, 12))), by="hidden"
-        )
+        found = compare(frame(source.lognormal(size=(9, 3, 12)) * source.lognormal(size=(9, 1, 12))), by="hidden")
         errors += [
             *(found.omnibus["p_adjusted"] <= 0.05),
             *((t["p_adjusted"] <= 0.05).any() for t in (found.per_dataset, found.across)),
@@ -145,9 +137,7 @@ def test_ties_zeros_infinities_and_missing_runs_are_named(test):
     assert set(verdicts["d0"]) == {"all tied"}
     assert verdicts["d1", "0", "2"] == ("cannot be decided" if test.endswith("t") else "higher")
     assert found.per_dataset["n_b"].iloc[-1] == 10
-    assert not any(
-        part["p_adjusted"].isna().any() for part in (found.per_dataset, found.across, found.omnibus)
-    )
+    assert not any(part["p_adjusted"].isna().any() for part in (found.per_dataset, found.across, found.omnibus))
     for words in ("15 runs overflowed", "e_t = 0", "n is unequal", "Some means are 0"):
         assert words in " ".join(found.notes)
 

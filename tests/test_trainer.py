@@ -46,9 +46,7 @@ choose = st.sampled_from
 def test_whole_runs_follow_the_oracle(name, seed, params):
     data, settings = built_in(name), settings_for(name, iterations=30, precision="float64", **params)
     (outcome,) = train(data, [Run(settings, seed)])
-    for measure, expected in zip(
-        ("e_t", "e_g", "diversity"), oracle.train(data, settings, seed).T, strict=True
-    ):
+    for measure, expected in zip(("e_t", "e_g", "diversity"), oracle.train(data, settings, seed).T, strict=True):
         np.testing.assert_allclose(outcome.traces[measure], expected, rtol=1e-6, atol=1e-12)
         assert outcome.measures[measure] == pytest.approx(expected[-1], rel=1e-8, abs=1e-12)
 
@@ -80,18 +78,11 @@ def random_case(params, patterns, outputs, count):
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
-@given(
-    networks, choose([1, 17, 203, 2100]), st.integers(1, 3), choose([1, 7]), choose(["float32", "float64"])
-)
+@given(networks, choose([1, 17, 203, 2100]), st.integers(1, 3), choose([1, 7]), choose(["float32", "float64"]))
 def test_the_kernel_computes_the_plain_forward_pass(activation, params, patterns, outputs, count, dtype):
-    settings, network, parts, positions = random_case(
-        params | {"activation": activation}, patterns, outputs, count
-    )
+    settings, network, parts, positions = random_case(params | {"activation": activation}, patterns, outputs, count)
     expected = [
-        [
-            np.mean((oracle.forward(x, part.inputs, network.sizes, settings) - part.targets) ** 2)
-            for x in swarm
-        ]
+        [np.mean((oracle.forward(x, part.inputs, network.sizes, settings) - part.targets) ** 2) for x in swarm]
         for part, swarm in zip(parts, positions, strict=True)
     ]
     found = Kernel(network, parts, count, dtype).errors(positions.astype(dtype))
@@ -102,9 +93,7 @@ def test_the_kernel_computes_the_plain_forward_pass(activation, params, patterns
 @pytest.mark.parametrize("activation", [name for name, each in ACTIVATIONS.items() if each.derivative])
 @given(networks, choose([5, 1100]), st.integers(1, 3))
 def test_gradients_match_finite_differences(activation, params, patterns, outputs):
-    _, network, parts, positions = random_case(
-        params | {"activation": activation, "hidden": 3}, patterns, outputs, 2
-    )
+    _, network, parts, positions = random_case(params | {"activation": activation, "hidden": 3}, patterns, outputs, 2)
     gradients, plain = np.empty_like(positions), Kernel(network, parts, 2, float)
     errors = InnerKernel(network, parts, 2, float).errors_and_gradients(positions, gradients)
     np.testing.assert_allclose(errors, plain.errors(positions))
@@ -170,9 +159,7 @@ def test_generalisation_patterns_never_reach_training(name):
     )
     rows = Split(data, settings, 0).generalisation.rows
     inputs, targets = data.inputs.copy(), data.targets.copy()
-    inputs[rows] = np.where(
-        data.categorical, 5, 1e4
-    )  # a category that training never shows, and wild numbers
+    inputs[rows] = np.where(data.categorical, 5, 1e4)  # a category that training never shows, and wild numbers
     targets[rows] = 0
     categories = [[*labels, "new"] if labels else () for labels in data.categories]
     spoilt = dataclasses.replace(data, inputs=inputs, targets=targets, categories=categories)

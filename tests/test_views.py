@@ -33,10 +33,7 @@ def test_results_have_typed_parameters_and_null_where_one_does_not_apply(swept):
     assert row == (None, "pso", 25, 0.729844, None, None, None, None, None, 1500)
     assert swept.sql("SELECT * FROM progress") == [("sweep", "done", 144)]
     assert (
-        swept.one(
-            "SELECT count(*) FROM runs WHERE attempts = 1 AND cpu IS NOT NULL AND finished_at IS NOT NULL"
-        )
-        == 144
+        swept.one("SELECT count(*) FROM runs WHERE attempts = 1 AND cpu IS NOT NULL AND finished_at IS NOT NULL") == 144
     )
 
 
@@ -55,23 +52,17 @@ def test_summary_is_the_statistics_of_results(swept):
     where = "WHERE dataset = 'iris' AND config_id = 'algorithm=gcpso v_max=0.5'"
     values = [row[0] for row in swept.sql(f"SELECT e_g FROM results {where}")]
     (row,) = swept.sql(f"SELECT n, e_g_mean, e_g_median, e_g_sd, v_max FROM summary {where}")
-    assert row == pytest.approx(
-        (8, statistics.mean(values), statistics.median(values), statistics.stdev(values), 0.5)
-    )
+    assert row == pytest.approx((8, statistics.mean(values), statistics.median(values), statistics.stdev(values), 0.5))
 
 
 def test_an_overflowed_swarm_is_a_result_with_infinity_and_no_nan(user):
     more = '[grid]\ninertia = [5, 1000]\nprecision = ["float32", "float64"]'
     user.ok("run", user.write(study(seeds=4, iterations=450, more=more)))
-    rows = user.sql(
-        "SELECT diversity_mean, diversity_median, diversity_sd, e_g_mean FROM summary ORDER BY inertia, 1"
-    )
+    rows = user.sql("SELECT diversity_mean, diversity_median, diversity_sd, e_g_mean FROM summary ORDER BY inertia, 1")
     assert all(1e160 < value < math.inf for value in rows[0][:3]), rows  # squares of these overflow
     assert [row[:3] for row in rows[1:]] == [(math.inf,) * 3] * 3
     assert user.one("SELECT count(*) FROM results WHERE overflowed") == 12
-    assert not any(
-        math.isnan(value) for row in user.sql("SELECT e_t, e_g, diversity FROM traces") for value in row
-    )
+    assert not any(math.isnan(value) for row in user.sql("SELECT e_t, e_g, diversity FROM traces") for value in row)
     assert json.loads(user.ok("sql", "SELECT max(diversity) AS d FROM results", "--format", "json")) == [
         {"d": "Infinity"}
     ]
@@ -111,7 +102,9 @@ def test_sql_cannot_write(swept, text):
 
 
 def test_sql_prints_each_format(swept):
-    text = "SELECT '=1+1' AS a, 0.1 + seed * e_t AS b, NULL AS c, '50% :x {now}' AS a FROM results WHERE seed = 0 LIMIT 1"
+    text = (
+        "SELECT '=1+1' AS a, 0.1 + seed * e_t AS b, NULL AS c, '50% :x {now}' AS a FROM results WHERE seed = 0 LIMIT 1"
+    )
     assert list(csv.reader(io.StringIO(swept.ok("sql", text, "--format", "csv"))))[1] == [
         "'=1+1",
         "0.1",
@@ -140,11 +133,7 @@ QUERIES = re.findall(r"```sql\n(.*?)```", (Path(__file__).parents[1] / "docs/sql
 def test_the_documented_queries_give_the_same_rows_on_both_databases(swept_sqlite, swept_postgres):
     assert len(QUERIES) >= 12
     for text in QUERIES:
-        lite, postgres = (
-            each.sql(text.replace("quickstart", "sweep")) for each in (swept_sqlite, swept_postgres)
-        )
+        lite, postgres = (each.sql(text.replace("quickstart", "sweep")) for each in (swept_sqlite, swept_postgres))
         assert len(lite) == len(postgres) > 0, text
         for one, other in zip(lite, postgres, strict=True) if "seconds" not in text else ():
-            assert one == pytest.approx(tuple(v if isinstance(v, str | None) else float(v) for v in other)), (
-                text
-            )
+            assert one == pytest.approx(tuple(v if isinstance(v, str | None) else float(v) for v in other)), text

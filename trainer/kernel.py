@@ -5,7 +5,8 @@ Every BLAS call sees one run, in a shape that does not depend on R, so a run's b
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -79,6 +80,8 @@ class Kernel:
             for (fan_in, _), slope in zip(later, self._slopes[1:], strict=True)
         ]
         self._blocks = list(self._plan_blocks())
+        self._source: Array | None = None
+        self._loading: list[Callable[[], object]] = []
 
     def _chunk_width(self, itemsize: int) -> int:
         inputs, units = self._sizes[:2]
@@ -146,25 +149,43 @@ class Kernel:
             products[-1][..., -1] += layer[..., -1]
         return products
 
+    def _adapted(self, positions: Array) -> tuple[list[Array], Array]:
+        """The layers with each unit's λ and γ multiplied in, and the output units' γ, (R, N, K, 1)."""
+        network, layers = self._network, []
+        steepness, heights = np.split(positions[:, :, network.weights :, None], 2, axis=2)
+        first = 0
+        for layer in network.layers(positions):
+            _, _, units, fan_in = layer.shape
+            layers.append(layer * steepness[:, :, first : first + units])
+            if first:
+                layers[-1][..., :-1] *= heights[:, :, first - fan_in + 1 : first].swapaxes(2, 3)
+            first += units
+        return layers, heights[:, :, -network.outputs :]
+
+    def _plan_loading(self, layers: list[Array]) -> list[Callable[[], object]]:
+        """The calls that lay these layers out for the blocks."""
+        calls: list[Callable[[], object]] = [partial(np.copyto, self._first, layers[0])]
+        for layer, slope, weights, factors, bias in zip(
+            layers[1:], self._slopes[1:], self._weights, self._bias_factors, self._biases, strict=True
+        ):
+            factor = np.array(slope * self._network.hidden.gain, weights.dtype)
+            calls.append(partial(np.multiply, layer[..., :-1], factor, weights))
+            calls.append(partial(np.matmul, layer.swapaxes(1, 2), factors, bias.swapaxes(1, 2)))
+        return calls
+
     def _load(self, positions: Array) -> Array | None:
-        """Lay the weights out for the blocks. Return the output units' heights (R, N, K, 1), if they adapt."""
-        network, heights = self._network, None
-        layers = network.layers(positions)
-        if network.adaptive_units:
-            first_unit = network.weights
-            for index, layer in enumerate(layers):
-                units = np.s_[:, :, first_unit : first_unit + layer.shape[2], None]
-                layers[index] = layer * positions[units]
-                if heights is not None:
-                    layers[index][..., :-1] *= heights.swapaxes(2, 3)
-                heights = positions[:, :, network.adaptive_units :][units]
-                first_unit += layer.shape[2]
-        if self._folded:
-            layers = self._products(layers)[-1:]
-        np.copyto(self._first, layers[0])
-        for index, layer in enumerate(layers[1:]):
-            np.multiply(layer[..., :-1], self._slopes[index + 1] * network.hidden.gain, self._weights[index])
-            np.matmul(layer.swapaxes(1, 2), self._bias_factors[index], self._biases[index].swapaxes(1, 2))
+        """Return the output units' heights, if they adapt."""
+        heights = None
+        if self._network.kind == "adaptive":
+            layers, heights = self._adapted(positions)
+            self._loading = self._plan_loading(layers)
+        elif self._folded:
+            self._loading = self._plan_loading(self._products(self._network.layers(positions))[-1:])
+        elif positions is not self._source:  # optimisers mostly hand over one buffer again and again
+            self._source = np.ascontiguousarray(positions)
+            self._loading = self._plan_loading(self._network.layers(self._source))
+        for call in self._loading:
+            call()
         return heights
 
     def _cores(self, positions: Array) -> Iterator[Chunk]:
@@ -191,15 +212,17 @@ class Kernel:
 
         Each `members` networks in a row answer with their mean. `units` (R, 1, K) weighs the outputs.
         """
-        runs, count, outputs, width = self._out.shape
-        total: Array = np.zeros((runs, count // members, outputs), self._out.dtype)
+        total: Array | None = None
         for _, targets, used in self._cores(positions):
             out = self._out
             if members > 1:
+                runs, _, outputs, width = out.shape
                 shares = np.full(members, 1 / members, out.dtype)
-                out = (shares @ out.reshape(runs, -1, members, outputs * width)).reshape(*total.shape, width)
+                out = (shares @ out.reshape(runs, -1, members, outputs * width)).reshape(runs, -1, outputs, width)
             out -= targets
-            total += np.vecdot(out[..., :used], out[..., :used])
+            out = out[..., :used]
+            total = np.vecdot(out, out) if total is None else total + np.vecdot(out, out)
+        assert total is not None
         return self._mean(total if units is None else total * units)
 
     def _mean(self, total: Array) -> Array:

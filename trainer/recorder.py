@@ -99,7 +99,7 @@ class Recorder:
         np.subtract(positions, self._shares @ positions, out=self._offsets)
         distances = np.sqrt(np.vecdot(self._offsets, self._offsets))
         diversity: Array = np.vecdot(distances, self._shares)
-        if not math.isfinite(diversity.sum()):  # squares overflow long before positions do
+        if not math.isfinite(sum(diversity.tolist())):  # squares overflow long before positions do
             for run in np.flatnonzero(~np.isfinite(diversity)):
                 diversity[run] = exact_diversity(positions[run])
         return diversity

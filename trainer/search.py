@@ -61,7 +61,8 @@ class Search:
 
     def _evaluate(self, asked: Array) -> Array:
         """The objective: the training error and any weight decay (eq. 2.6)."""
-        candidates = asked.reshape(len(self.splits), -1, asked.shape[2])
+        runs = len(self.splits)
+        candidates = asked if len(asked) == runs else asked.reshape(runs, -1, asked.shape[2])
         count, gradients = candidates.shape[1], None
         if count not in self._kernels:
             kind = InnerKernel if self._optimiser.needs_gradients else Kernel

@@ -31,15 +31,14 @@ class Uniforms:
         draws += draws * size % 2  # a raw word makes two values
         self._from_words = self._out.dtype == np.float32 and isinstance(generators[0].bit_generator, np.random.SFC64)
         self._unit = self._out.dtype.type(2.0**-FLOAT32_BITS if self._from_words else 1)
-        self._block = aligned((len(generators), draws, *shape), np.int32 if self._from_words else dtype)
+        self._block = aligned((len(generators), draws, *shape), dtype)
         self._used = draws
 
     def draw(self, high: Array | float = 1.0) -> Array:
         """Values in [0, high), of shape (runs, *shape). The next draw overwrites them."""
         if self._used == self._block.shape[1]:
             self._refill()
-        np.copyto(self._out, self._block[:, self._used], casting="unsafe")
-        self._out *= high * self._unit
+        np.multiply(self._block[:, self._used], high * self._unit, self._out)
         self._used += 1
         return self._out
 
@@ -47,14 +46,15 @@ class Uniforms:
         for source, row in zip(self._generators, self._block.reshape(len(self._block), -1), strict=True):
             if self._from_words:
                 halves = source.bit_generator.random_raw(row.size // 2).view(np.uint32)
-                np.right_shift(halves, 32 - FLOAT32_BITS, out=row.view(np.uint32))
+                halves >>= 32 - FLOAT32_BITS
+                row[:] = halves.view(np.int32)  # signed integers convert twice as fast
             else:
                 source.random(dtype=row.dtype, out=row)
         self._used = 0
 
     def last(self, *index: Array | slice) -> Array:
         """Part of the latest draw, in [0, 1)."""
-        values: Array = self._block[:, self._used - 1][index].astype(self._out.dtype) * self._unit
+        values: Array = self._block[:, self._used - 1][index] * self._unit
         return values
 
     def save(self, rows: slice) -> dict[str, Array]:

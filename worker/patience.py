@@ -39,7 +39,9 @@ class Outage:
         self._began, self._told = None, False
 
 
-def patiently(begin: Callable[[], AbstractContextManager[Session]], stop: threading.Event, step: Callable[[Session], T]) -> T:
+def patiently(
+    begin: Callable[[], AbstractContextManager[Session]], stop: threading.Event, step: Callable[[Session], T]
+) -> T:
     """Repeat a transaction until it commits. `step` must be harmless if its commit did get through."""
     pause, deadline = 0.02, None
     while True:
