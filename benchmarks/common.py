@@ -16,6 +16,15 @@ from swarmsweep.services.stack import Stack
 
 COMMAND = [sys.executable, "-P", "-m", "swarmsweep"]
 
+# A process inherits its parent's peak memory, so commands are started from this small one.
+_STOPWATCH = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
+
 
 class Timed(NamedTuple):
     seconds: float
@@ -37,16 +46,12 @@ class Site:
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, text=True, **options)
 
     def run(self, *arguments: object) -> Timed:
-        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            began = time.perf_counter()
-            process = self.start(*arguments, stdout=output, stderr=errors)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - began
-            process.returncode = status
-            output.seek(0), errors.seek(0)
-            if status:
-                raise RuntimeError(f"swarmsweep {arguments} failed: {errors.read()}")
-            return Timed(seconds, usage.ru_maxrss / 1024, output.read())
+        command = [sys.executable, "-S", "-c", _STOPWATCH, *COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=self.environment, text=True, capture_output=True)
+        if done.returncode:
+            raise RuntimeError(f"swarmsweep {arguments} failed: {done.stderr}")
+        seconds, kilobytes = map(float, done.stderr.split()[-2:])
+        return Timed(seconds, kilobytes / 1024, done.stdout)
 
     def sql(self, query: str) -> list[list[str]]:
         return list(csv.reader(io.StringIO(self.run("sql", query, "--format", "csv").output)))[1:]

@@ -70,7 +70,7 @@ def compare(name: str) -> None:
     study = load(name)
     print_header(name, "swarmsweep", "PySwarms", "JAX", "floor", "PySwarms / ours", "JAX / ours")
     rows = []
-    for dataset, (data, _) in study.datasets.items():
+    for dataset, (data, *_) in study.datasets.items():
         cells = [c for c in study.cells() if c.dataset == dataset and c.settings["algorithm"] == "pso"]
         runs = [Run(cells[seed % len(cells)].settings, seed) for seed in range(RUNS)]
         times = ours(data, runs), pyswarms(data, runs[:PYSWARMS_RUNS]), jax(data, runs), floor(data, runs[0])

@@ -11,7 +11,7 @@ Batch = list[str]
 
 BATCH_SECONDS = 1.5
 LEAST_BATCH_SECONDS = 0.05
-SHARING = 10  # runs of very many iterations get longer batches, to share the interpreter's time
+LEAST_SHARING, MOST_SHARING = 5, 10  # a batch against the interpreter's time, which its runs share
 MOST_BATCH_RUNS = 256
 LOWEST_PRIORITY = 9
 
@@ -19,7 +19,7 @@ LOWEST_PRIORITY = 9
 def batches(runs: Iterable[Waiting], seconds_left: float, slots: int) -> Iterator[Batch]:
     """Runs of one shape, about BATCH_SECONDS at a time, and less near the end so that no slot stands idle."""
     batch: Batch = []
-    shape, room = None, 0
+    shape, room, fair_share = None, 0, seconds_left / (2 * slots)
     for run in runs:
         if run.solo:
             yield [run.run_id]
@@ -27,8 +27,9 @@ def batches(runs: Iterable[Waiting], seconds_left: float, slots: int) -> Iterato
         if run.shape != shape or len(batch) == room:
             if batch:
                 yield batch
-            usual = max(BATCH_SECONDS, SHARING * run.shared_seconds)
-            seconds = min(usual, max(LEAST_BATCH_SECONDS, seconds_left / (2 * slots)))
+            longest = max(BATCH_SECONDS, MOST_SHARING * run.shared_seconds)
+            shortest = max(LEAST_BATCH_SECONDS, min(LEAST_SHARING * run.shared_seconds, fair_share))
+            seconds = min(longest, max(shortest, seconds_left / (2 * slots)))
             batch, shape, room = [], run.shape, min(MOST_BATCH_RUNS, max(1, round(seconds / run.seconds)))
         batch.append(run.run_id)
         seconds_left -= run.seconds

@@ -7,7 +7,7 @@ from swarmsweep.scheduler.batching import pending_batches, stray_batches
 from swarmsweep.scheduler.broker import Queue
 from swarmsweep.scheduler.timing import Timing
 
-LEAST_SLOTS = 8  # workers may be yet to start
+EXPECTED_SLOTS = 16  # while no worker has started
 MESSAGES_PER_RENEWAL = 2000
 
 
@@ -47,4 +47,4 @@ def publish_study(database: Database, queue: Queue, study_id: int, priority: int
 
 def _slots(database: Database) -> int:
     with database.read() as session:
-        return max(LEAST_SLOTS, sum(int(worker.slots) for worker in workers.live(session)))
+        return sum(int(worker.slots) for worker in workers.live(session)) or EXPECTED_SLOTS

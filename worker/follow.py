@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from swarmsweep.scheduler.broker import Queue
 
 TICK_SECONDS = 0.5
+LEAST_TICK = 0.05
 WATCHING_SHARE = 0.01  # of one core: counting a huge study is left to fewer ticks
 
 
@@ -54,7 +55,7 @@ def follow(
                     pool.tend()
                 if (began := time.monotonic()) >= next_look or (ran_dry and pool and pool.idle):
                     show(sight := _look(database, study_id))
-                    next_look = began + min(10, (time.monotonic() - began) / WATCHING_SHARE)
+                    next_look = began + _pause(time.monotonic() - began, sight.progress)
                     if not sight.progress.open:
                         return sight.progress
                     if crew and crew.refusals and pool and pool.idle and sight.slots == crew.size:
@@ -65,8 +66,15 @@ def follow(
                 raise
             except UnavailableError as error:
                 outage.seen(error)
-            ran_dry = wake.wait(min(TICK_SECONDS, timing.reconcile))
+                next_look = time.monotonic() + TICK_SECONDS
+            ran_dry = wake.wait(min(TICK_SECONDS, timing.reconcile, max(LEAST_TICK, next_look - time.monotonic())))
             wake.clear()
+
+
+def _pause(look_seconds: float, counts: Progress) -> float:
+    """Until the next look: long enough to cost little, but not past the study's likely end."""
+    cheap = min(10, max(TICK_SECONDS, look_seconds / WATCHING_SHARE))
+    return min(cheap, max(5 * look_seconds, counts.seconds_left / 2)) if counts.seconds_left else cheap
 
 
 def _look(database: Database, study_id: int) -> Sight:
