@@ -101,7 +101,8 @@ def _adverse_region(evidence: Evidence) -> Finding:
 def _only_bounded_diverge(evidence: Evidence) -> Finding:
     medians = evidence.results.runs.groupby(["activation", "dataset"], observed=True)["diversity"].median()
     counts = (medians > 1000 * DIVERGED).groupby("activation", observed=True).sum()
-    text = f"Data sets with a median final diversity above 1000: {listed(f'{n} for {name}' for name, n in counts.items())}."
+    each = listed(f"{count} for {name}" for name, count in counts.items())
+    text = f"Data sets with a median final diversity above 1000: {each}."
     return counts["linear"] == 0 and counts["sigmoid"] > 0 and counts["tanh"] > 0, text
 
 

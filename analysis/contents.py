@@ -53,7 +53,8 @@ def chapter(results: StoredResults) -> Chapter:
     found = Chapter(
         results,
         f"{counted(len(results.runs), 'run')}: {counted(len(results.datasets), 'data set')}, "
-        f"{counted(len(results.levels('config_id')), 'configuration')}, {counted(results.runs['seed'].nunique(), 'seed')}.",
+        f"{counted(len(results.levels('config_id')), 'configuration')}, "
+        f"{counted(results.runs['seed'].nunique(), 'seed')}.",
         [*findings, *(_best(results) if varied else _only(results)), overfitting.sentence(cells)],
         [
             _configurations(results, varied),

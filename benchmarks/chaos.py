@@ -165,7 +165,8 @@ def compare(disturbed: Database, calm: Database) -> str:
         )
         again = ours.run("SELECT count(*) FROM result WHERE attempts > 1").scalar_one()
     lost, duplicated = len(expected - found.keys()), found.total() - len(found)
-    return f"{len(expected):,} runs ({again} taken more than once): {lost} lost, {duplicated} duplicated, {different} different"
+    runs = f"{len(expected):,} runs ({again} taken more than once)"
+    return f"{runs}: {lost} lost, {duplicated} duplicated, {different} different"
 
 
 def main(faults: int, seed: int) -> None:

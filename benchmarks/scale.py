@@ -35,7 +35,8 @@ if "swarmsweep.worker.child" in sys.orig_argv:
 
 def sized(runs: int) -> str:
     sweep = f"[sobol]\npoints = {runs // 100}\ninertia = [0.1, 0.9]\nc1 = [0.1, 2]"
-    return f'name = "n{runs}"\ndatasets = ["iris", "wine", "glass", "diabetes"]\nseeds = 25\n[params]\nc2 = {runs}e-6\n{sweep}'
+    head = f'name = "n{runs}"\ndatasets = ["iris", "wine", "glass", "diabetes"]\nseeds = 25'
+    return f'{head}\n[params]\nc2 = {runs}e-6\n{sweep}'
 
 
 def cpu_ms(stack: Stack, work: Callable[[], object], runs: int) -> tuple[float, float]:
@@ -144,7 +145,8 @@ def slots(workers: int = 10, each: int = 20, runs: int = 1200) -> None:
     with cluster() as (site, stack):
         site.write("sitecustomize.py", SLEEPING)
         site.environment["PYTHONPATH"] = str(site.folder)
-        text = f'name = "s"\ndatasets = ["henon"]\nseeds = 1\n[params]\niterations = 20\n[grid]\nhidden = {list(range(1, 61))}'
+        text = f'name = "s"\ndatasets = ["henon"]\nseeds = 1\n[params]\niterations = 20\n[grid]'
+        text += f'\nhidden = {list(range(1, 61))}'
         site.write("s.toml", f"{text}\nswarm_size = {list(range(1, runs // 60 + 1))}")  # a shape, so a batch, each
         site.run("status")
         database, peaks = Database(stack.db_url), [(0, 0, 0)]

@@ -22,9 +22,12 @@ MOST_DOWNLOADED = 100_000
 
 EXAMPLES = {
     "Progress": "SELECT * FROM progress ORDER BY study, state",
-    "Mean errors": "SELECT study, dataset, config_id, n, e_t_mean, e_g_mean, e_g_sd\nFROM summary ORDER BY study, dataset, e_g_mean",
-    "Worst overfitting": "SELECT study, dataset, config_id, seed, e_t, e_g, rho_f\nFROM results WHERE rho_f IS NOT NULL ORDER BY rho_f DESC LIMIT 20",
-    "One run's traces": "SELECT iteration, e_t, e_g, diversity FROM traces\nWHERE run_id = (SELECT min(run_id) FROM results) ORDER BY iteration",
+    "Mean errors": "SELECT study, dataset, config_id, n, e_t_mean, e_g_mean, e_g_sd\n"
+    "FROM summary ORDER BY study, dataset, e_g_mean",
+    "Worst overfitting": "SELECT study, dataset, config_id, seed, e_t, e_g, rho_f\n"
+    "FROM results WHERE rho_f IS NOT NULL ORDER BY rho_f DESC LIMIT 20",
+    "One run's traces": "SELECT iteration, e_t, e_g, diversity FROM traces\n"
+    "WHERE run_id = (SELECT min(run_id) FROM results) ORDER BY iteration",
     "Failures": "SELECT study, run_id, failures, error FROM runs WHERE state = 'failed'",
 }
 

@@ -77,7 +77,7 @@ def test_constriction_is_clercs_coefficient_on_the_whole_velocity():
         inertia=float(chi), c1=float(chi * 2.05), c2=float(chi * 2.05), iterations=20, precision="float64"
     )
     np.testing.assert_allclose(constricted.weights, plain.weights, rtol=1e-8)
-    with pytest.raises(SwarmsweepError, match="c1 = c2 = 2.05"):
+    with pytest.raises(SwarmsweepError, match=r"c1 = c2 = 2\.05"):
         trained(constriction=1)
 
 

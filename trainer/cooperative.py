@@ -4,6 +4,7 @@ A particle is judged in the context of the other parts' bests, so an iteration a
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class CooperativePso(Optimiser):
         if parts > dimensions:
             raise ValueError(f"parts = {parts} is more than the network's {dimensions} weights")
         edges = [dimensions * part // parts for part in range(parts + 1)]
-        self._spans = [slice(low, high) for low, high in zip(edges, edges[1:], strict=False)]
+        self._spans = [slice(low, high) for low, high in pairwise(edges)]
         pieces = np.zeros((runs, parts, particles, math.ceil(dimensions / parts)), start.dtype)
         for part, span in enumerate(self._spans):  # a shorter part's last column stays at zero
             pieces[:, part, :, : span.stop - span.start] = start[:, :, span]

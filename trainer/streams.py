@@ -23,7 +23,7 @@ def generator(seed: int, purpose: str, kind: str = "sfc64") -> np.random.Generat
 class Uniforms:
     """Repeated draws of one shape for several runs: the values of `Generator.random`, made in blocks."""
 
-    def __init__(self, generators: Sequence[np.random.Generator], shape: tuple[int, ...], dtype: DTypeLike):
+    def __init__(self, generators: Sequence[np.random.Generator], shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self._generators = generators
         self._out = aligned((len(generators), *shape), dtype)
         size = math.prod(shape)
