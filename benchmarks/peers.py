@@ -15,7 +15,6 @@ from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.search import starting_swarm
 from swarmsweep.trainer.topology import neighbours
 
-
 os.environ["LOG_CFG"] = str(Path(__file__).with_name("pyswarms_logging.yaml"))
 
 

@@ -36,7 +36,7 @@ if "swarmsweep.worker.child" in sys.orig_argv:
 def sized(runs: int) -> str:
     sweep = f"[sobol]\npoints = {runs // 100}\ninertia = [0.1, 0.9]\nc1 = [0.1, 2]"
     head = f'name = "n{runs}"\ndatasets = ["iris", "wine", "glass", "diabetes"]\nseeds = 25'
-    return f'{head}\n[params]\nc2 = {runs}e-6\n{sweep}'
+    return f"{head}\n[params]\nc2 = {runs}e-6\n{sweep}"
 
 
 def cpu_ms(stack: Stack, work: Callable[[], object], runs: int) -> tuple[float, float]:
@@ -145,8 +145,8 @@ def slots(workers: int = 10, each: int = 20, runs: int = 1200) -> None:
     with cluster() as (site, stack):
         site.write("sitecustomize.py", SLEEPING)
         site.environment["PYTHONPATH"] = str(site.folder)
-        text = f'name = "s"\ndatasets = ["henon"]\nseeds = 1\n[params]\niterations = 20\n[grid]'
-        text += f'\nhidden = {list(range(1, 61))}'
+        text = 'name = "s"\ndatasets = ["henon"]\nseeds = 1\n[params]\niterations = 20\n[grid]'
+        text += f"\nhidden = {list(range(1, 61))}"
         site.write("s.toml", f"{text}\nswarm_size = {list(range(1, runs // 60 + 1))}")  # a shape, so a batch, each
         site.run("status")
         database, peaks = Database(stack.db_url), [(0, 0, 0)]
@@ -158,7 +158,7 @@ def slots(workers: int = 10, each: int = 20, runs: int = 1200) -> None:
                 with database.read() as session:
                     row = session.run(
                         """SELECT (SELECT sum(numbackends) FROM pg_stat_database), count(DISTINCT pid) FILTER
-                        (WHERE state = 'running'), count(*) FILTER (WHERE state = 'done') FROM run"""
+                        (WHERE state = 'running'), count(*) FILTER (WHERE state IN ('done', 'failed')) FROM run"""
                     ).one()
                 peaks.append(tuple(row))
                 time.sleep(0.2)

@@ -98,7 +98,7 @@ def submit(
             tally = estimate(db, each)
             print(
                 f"{_counts(each, tally)}. To compute: about {duration(tally.seconds)} of one core, "
-                f"and at most {tally.bytes / 1e6:,.1f} MB."
+                f"and about {tally.bytes / 1e6:,.1f} MB."
             )
         print("Nothing was stored.")
         return

@@ -1,12 +1,13 @@
 """Connections and transactions, the same on PostgreSQL and SQLite."""
 
 import functools
+import random
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -17,6 +18,7 @@ from swarmsweep.study.errors import SwarmsweepError, UnavailableError
 APPLICATION = "swarmsweep"
 SQLITE_BUSY_SECONDS = 30
 STALLED_WRITE_SECONDS = 15  # the server ends a frozen client's transaction, and with it its locks
+CROWDED_SECONDS = 10
 STRUCTURE_LOCK = 0x5357_4545_5000
 
 # A cut cable must show as an error within seconds. The URL may override these.
@@ -28,6 +30,7 @@ _POSTGRES_OPTIONS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "15000",
 }
+_CROWDED = ("too many clients", "connection slots are reserved")
 _DISK_FULL = ("No space left on device", "disk is full", "Disk quota exceeded", "disk I/O error")
 
 
@@ -59,7 +62,7 @@ class Session:
 
     @property
     def driver(self) -> Any:
-        return self.connection.connection.driver_connection
+        return self.connection.connection.dbapi_connection
 
 
 @functools.lru_cache(256)
@@ -75,7 +78,14 @@ def _statement(sql: str, postgres: bool, lists: tuple[str, ...]) -> sa.TextClaus
 class Database:
     """Safe to share between threads. `schema.open_database` makes one whose schema is ready."""
 
-    def __init__(self, location: str | Path, read_only: bool = False) -> None:
+    def __init__(
+        self,
+        location: str | Path,
+        read_only: bool = False,
+        turn: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """`turn` is held around each transaction that needs a new connection."""
+        self._turn = turn
         self.address = Address.parse(str(location))
         self.postgres = self.address.url.get_backend_name() == "postgresql"
         if self.postgres:
@@ -135,7 +145,7 @@ class Database:
     def _session(self) -> Iterator[Session]:
         driver = self._engine.dialect.loaded_dbapi
         try:
-            with self._engine.connect() as connection:
+            with self._connected() as connection:
                 if not connection.info.get("keep", True):
                     connection.detach()
                 try:
@@ -147,6 +157,22 @@ class Database:
             raise self._explain(error.orig, error.connection_invalidated) from error
         except driver.Error as error:
             raise self._explain(error, False) from error
+
+    @contextmanager
+    def _connected(self) -> Iterator[sa.Connection]:
+        """A server with no connection to spare is busy, not away: others hold theirs only briefly."""
+        deadline = time.monotonic() + CROWDED_SECONDS
+        with nullcontext() if cast(sa.QueuePool, self._engine.pool).checkedin() else self._turn():
+            while True:
+                try:
+                    connection = self._engine.connect()
+                    break
+                except sa.exc.OperationalError as error:
+                    if not any(sign in str(error) for sign in _CROWDED) or time.monotonic() > deadline:
+                        raise
+                time.sleep(random.uniform(0.02, 0.3))
+            with connection:
+                yield connection
 
     def _explain(self, error: BaseException | None, disconnected: bool) -> SwarmsweepError:
         driver = self._engine.dialect.loaded_dbapi
@@ -165,10 +191,10 @@ class Database:
 
 
 def _prepare_postgres(connection: Any, record: Any) -> None:
-    """Past half of the server's connections, clients hold theirs for one transaction only."""
+    """Past a quarter of the server's connections, clients hold theirs for one transaction only."""
     with connection, connection.cursor() as cursor:
         cursor.execute(
-            "SET jit = off; SELECT 2 * sum(numbackends) <= current_setting('max_connections')::int "
+            "SET jit = off; SELECT 4 * sum(numbackends) <= current_setting('max_connections')::int "
             "FROM pg_stat_database"
         )
         record.info["keep"] = cursor.fetchone()[0]

@@ -296,3 +296,15 @@ def test_a_frozen_child_holds_up_neither_the_study_nor_the_command(laptop):
         os.kill(pid, signal.SIGSTOP)
     assert run.wait() == 0
     finish(laptop)
+
+
+def test_more_slots_than_connections_get_through(cluster, servers):
+    held = [psycopg2.connect(cluster.db) for _ in range(88)]  # of 100, three of which are the superuser's
+    try:
+        slowed(cluster, study(seeds=1, iterations=100, more=f"[grid]\nhidden = {list(range(1, 25))}"), lease=60)
+        cluster.ok("run", "study.toml", "--workers", 12)
+    finally:
+        for connection in held:
+            connection.close()
+    finish(cluster)
+    assert cluster.one("SELECT max(attempt) FROM run") == 1

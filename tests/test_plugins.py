@@ -85,7 +85,7 @@ def test_a_topology_an_activation_and_a_measure_need_no_more_than_a_function_eac
     user.write("Metadata-Version: 2.1\nName: parts\nVersion: 1\n", "site/parts-1.dist-info/METADATA")
     user.environment["PYTHONPATH"] = str(user.folder / "site")
     more = 'topology = "star"\nhub = 3\nactivation = "leaky"\nmeasures = ["weight_norm"]\n'
-    more += '[grid]\nleak = [0, 0.5]\nsquared = [false, true]'
+    more += "[grid]\nleak = [0, 0.5]\nsquared = [false, true]"
     done = user.call("run", user.write(study(more=more)))
     assert done.returncode == 0, done.stderr
     assert "The plug-in broken (parts:missing) is left out" in done.stderr

@@ -1,5 +1,6 @@
 """What a run costs, roughly: enough to size groups and batches, and to estimate a study."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from swarmsweep.trainer.parameters import Settings
 
 GROUP_BYTES = 8_000_000
 MOST_RUNS_IN_GROUP = 32
+INTERPRETER_SHARE = 0.02  # below this, a larger group gains less than it loses in the cache
 
 # Nanoseconds in float32 on a current server core.
 PER_UNIT_AND_PATTERN = 0.22
@@ -32,31 +34,34 @@ def evaluations_per_iteration(settings: Settings) -> int:
     return kind.evaluations_per_iteration(settings) * (1 if kind.makes_ensemble else int(settings["ensemble_size"]))
 
 
+def _nanoseconds_per_iteration(data: Dataset, settings: Settings) -> float:
+    network, members = network_for(data, settings), settings["ensemble_size"]
+    train, validation, generalisation = split_sizes(len(data.inputs), settings)
+    candidates, folds = evaluations_per_iteration(settings), network.kind == "linear"
+    units = 2 * network.outputs + (0 if folds else sum(network.sizes[1:-1]))
+    weights = network.outputs * network.sizes[0] if folds else network.weights
+    passes = candidates * train * (GRADIENT_FACTOR if OPTIMISERS[settings["algorithm"]].needs_gradients else 1)
+    passes += members * (validation + generalisation + (train if members > 1 else 0))
+    work = passes * (PER_UNIT_AND_PATTERN * units + PER_WEIGHT_AND_PATTERN * weights)
+    work += candidates * (PER_DIMENSION * network.dimensions + PER_PARTICLE)
+    return work * (FLOAT64_FACTOR if settings["precision"] == "float64" else 1)
+
+
 def group_size(data: Dataset, settings: Settings) -> int:
     """Runs to step together: enough to share the interpreter's time, few enough to stay near the cache."""
     network, patterns = network_for(data, settings), len(data.inputs)
     per_particle = 8 * network.dimensions + network.outputs * min(patterns, 1024)
     values = evaluations_per_iteration(settings) * per_particle + patterns * network.sizes[0]
-    fits: int = GROUP_BYTES // (values * np.dtype(settings["precision"]).itemsize + settings["iterations"])
-    return max(1, min(MOST_RUNS_IN_GROUP, fits))
+    fits = GROUP_BYTES // (values * np.dtype(settings["precision"]).itemsize + settings["iterations"])
+    shared = 1000 * OPTIMISERS[settings["algorithm"]].shared_microseconds
+    enough = math.ceil(shared / (INTERPRETER_SHARE * _nanoseconds_per_iteration(data, settings)))
+    return max(1, min(MOST_RUNS_IN_GROUP, fits, enough))
 
 
 def estimate(data: Dataset, settings: Settings) -> Cost:
-    network, kind = network_for(data, settings), OPTIMISERS[settings["algorithm"]]
-    train, validation, generalisation = split_sizes(len(data.inputs), settings)
-    candidates, members, iterations = (
-        evaluations_per_iteration(settings),
-        settings["ensemble_size"],
-        settings["iterations"],
+    iterations, weights = settings["iterations"], settings["ensemble_size"] * network_for(data, settings).dimensions
+    shared = iterations * OPTIMISERS[settings["algorithm"]].shared_microseconds / 1e6
+    seconds = (iterations * _nanoseconds_per_iteration(data, settings) + PER_RUN) / 1e9
+    return Cost(
+        float(seconds + shared / group_size(data, settings)), float(shared), 13 * iterations + 16 * weights + 2000
     )
-    folds = network.kind == "linear"
-    units = 2 * network.outputs + (0 if folds else sum(network.sizes[1:-1]))
-    weights = network.outputs * network.sizes[0] if folds else network.weights
-    passes = candidates * train * (GRADIENT_FACTOR if kind.needs_gradients else 1)
-    passes += members * (validation + generalisation + (train if members > 1 else 0))
-    work = passes * (PER_UNIT_AND_PATTERN * units + PER_WEIGHT_AND_PATTERN * weights)
-    work += candidates * (PER_DIMENSION * network.dimensions + PER_PARTICLE)
-    work *= FLOAT64_FACTOR if settings["precision"] == "float64" else 1
-    shared = iterations * kind.shared_microseconds / 1e6
-    seconds = (iterations * work + PER_RUN) / 1e9 + shared / group_size(data, settings)
-    return Cost(float(seconds), float(shared), int(12 * iterations + 8 * members * network.dimensions + 1000))

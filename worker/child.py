@@ -17,6 +17,7 @@ from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.timing import Timing
 from swarmsweep.study.errors import UnavailableError
 from swarmsweep.worker.batch import BatchRunner
+from swarmsweep.worker.turns import turn
 
 
 def _answer(runner: BatchRunner, run_ids: list[str]) -> dict[str, Any]:
@@ -47,8 +48,9 @@ def main() -> None:
     threading.Thread(target=listen, daemon=True).start()
     if not (greeting := requests.get()):
         return
-    location, worker_id = json.loads(greeting)
-    runner = BatchRunner(Database(location), Holder(worker_id, os.getpid()), Timing.from_environment(), stop)
+    location, worker_id, shared_file = json.loads(greeting)
+    database = Database(location, turn=lambda: turn(shared_file))
+    runner = BatchRunner(database, Holder(worker_id, os.getpid()), Timing.from_environment(), stop)
     while (line := requests.get()) and not stop.is_set():
         try:
             os.write(answers, json.dumps(_answer(runner, json.loads(line))).encode() + b"\n")

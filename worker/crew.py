@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -41,8 +42,9 @@ class Crew:
                 if not machine.is_running(other.pid, other.process_start):
                     _retire(session, other.id)
             workers.beat(session, self._worker)
+        self._turns = tempfile.TemporaryFile()
         for _ in range(self.size):
-            self._slots.append(Slot(self._database, self._worker.id, self.stop))
+            self._slots.append(Slot(self._database, self._worker.id, self.stop, self._turns.fileno()))
             self._idle.put(self._slots[-1])
         return self
 
@@ -51,6 +53,7 @@ class Crew:
         for slot in self._slots:
             slot.close()
         self._last_resort.cancel()
+        self._turns.close()
         with suppress(UnavailableError), self._database.write() as session:  # else the leases run out
             _retire(session, self._worker.id)
 

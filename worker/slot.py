@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 
 class Slot:
-    def __init__(self, database: Database, worker_id: str, stop: threading.Event) -> None:
+    def __init__(self, database: Database, worker_id: str, stop: threading.Event, shared_file: int) -> None:
+        self._shared_file = shared_file
         self._database, self._worker_id, self._stop = database, worker_id, stop
         self._child = self._spawn()
         self._killed = False
@@ -39,11 +40,12 @@ class Slot:
                 [sys.executable, "-P", "-m", "swarmsweep.worker.child"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                pass_fds=[self._shared_file],
                 env=os.environ | ONE_BLAS_THREAD,
             )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        _send(child, [self._database.address.secret, self._worker_id])
+        _send(child, [self._database.address.secret, self._worker_id, self._shared_file])
         return child
 
     def work(self, batch: Batch) -> str | None:
