@@ -45,7 +45,7 @@ def cells(session: Session, study_id: int) -> list[StoredCell]:
         FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id ORDER BY position""",
         id=study_id,
     )
-    return [StoredCell(*row[:3], json.loads(row[3]), row[4], json.loads(row[5])) for row in rows]
+    return [StoredCell._make([*row[:3], json.loads(row[3]), row[4], json.loads(row[5])]) for row in rows]
 
 
 def finished_runs(session: Session, study_id: int) -> sa.CursorResult[*tuple[Any, ...]]:
@@ -107,7 +107,7 @@ def finished_run(session: Session, run_id: str) -> StoredRun:
         raise SwarmsweepError(f"There is no run {run_id!r}. The results view lists them as run_id.")
     if row.state != "done":
         raise SwarmsweepError(f"Run {run_id} has no result: it is {row.state}.")
-    return StoredRun(*row[:4], json.loads(row[4]), *row[5:-1], json.loads(row[-1]))
+    return StoredRun._make([*row[:4], json.loads(row[4]), *row[5:-1], json.loads(row[-1])])
 
 
 def trace_extents(session: Session, run_ids: Sequence[str]) -> tuple[list[tuple[str, int, int]], list[str]]:

@@ -40,7 +40,7 @@ class EagerConsumer(Consumer):
     """Tries a lost broker every second, where Celery would back off to half a minute."""
 
     def start(self) -> None:
-        self.connection_errors += (json.JSONDecodeError,)  # type: ignore[has-type]  # junk in the list is no reason to die
+        self.connection_errors += (json.JSONDecodeError,)  # junk in the list is no reason to die
         super().start()
 
     def ensure_connected(self, conn: Any) -> Any:
