@@ -59,11 +59,4 @@ def trend(centres: Array, alternative: str) -> dict[str, object]:
 
 
 def _row(test: str, n: int, effect: float, p: float, least_p: float, tied: bool) -> dict[str, object]:
-    return {
-        "test": test,
-        "n": n,
-        "effect": effect,
-        "p": max(float(p), least_p),
-        "least_p": least_p,
-        "tied": tied,
-    }
+    return {"test": test, "n": n, "effect": effect, "p": max(float(p), least_p), "least_p": least_p, "tied": tied}

@@ -130,22 +130,13 @@ CONCLUSIONS: dict[str, list[tuple[str, Check]]] = {
         ("Larger swarms diverge more.", _omnibus("diversity", _TREND, "rises")),
     ],
     "activation": [
-        (
-            "Sigmoid and tanh units train better than linear ones.",
-            _against("linear", "e_t", LOWER, "sigmoid", "tanh"),
-        ),
-        (
-            "They generalise no better than linear ones.",
-            _against("linear", "e_g", NOT_SHOWN, "sigmoid", "tanh"),
-        ),
+        ("Sigmoid and tanh units train better than linear ones.", _against("linear", "e_t", LOWER, "sigmoid", "tanh")),
+        ("They generalise no better than linear ones.", _against("linear", "e_g", NOT_SHOWN, "sigmoid", "tanh")),
         ("Severe divergence comes only with sigmoid and tanh units.", _only_bounded_diverge),
     ],
     "steepness": [("A steeper sigmoid lessens divergence.", _omnibus("diversity", _TREND, "falls", centre="median"))],
     "adaptive": [
-        (
-            "On scaled data PSO-LG overfits more than PSO.",
-            _against("pso_scaled", "rho_f", HIGHER, "lg_scaled"),
-        ),
+        ("On scaled data PSO-LG overfits more than PSO.", _against("pso_scaled", "rho_f", HIGHER, "lg_scaled")),
         ("On unscaled data PSO-LG trains less well.", _against("lg_scaled", "e_t", HIGHER, "lg_unscaled")),
         ("On unscaled data PSO-LG overfits less.", _against("lg_scaled", "rho_f", LOWER, "lg_unscaled")),
     ],

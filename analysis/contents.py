@@ -68,8 +68,7 @@ def chapter(results: StoredResults) -> Chapter:
             ),
             *comparisons,
             Section(
-                "Summary tables",
-                items=[*(summaries.mean_table(results, m) for m in results.measures), _scale(results)],
+                "Summary tables", items=[*(summaries.mean_table(results, m) for m in results.measures), _scale(results)]
             ),
         ],
         _provenance(results),

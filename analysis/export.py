@@ -23,12 +23,7 @@ def result_tables(database: Database, name: str, for_spreadsheet: bool = False) 
     with database.read() as session:
         studies.find(session, name)
         kinds = _NAMES | views.known_parameters(session) | dict.fromkeys(views.measure_values(session), "float")
-        kinds |= {
-            "overflowed": "bool",
-            "seconds": "float",
-            "iterations_done": "int",
-            "evaluations_done": "int",
-        }
+        kinds |= {"overflowed": "bool", "seconds": "float", "iterations_done": "int", "evaluations_done": "int"}
         schema = pa.schema({column: _TYPES[kind] for column, kind in kinds.items()})
         yield schema.empty_table()
         columns = ", ".join(f'"{column}"' for column in kinds)
@@ -54,11 +49,7 @@ def run_traces(database: Database, run_ids: list[str]) -> Iterator[pa.Table]:
         ids, lengths, budgets = map(np.array, zip(*chunk, strict=True))
         owner = np.repeat(np.arange(len(ids)), lengths)
         iteration = np.concatenate([np.arange(1, length + 1) for length in lengths])
-        columns = [
-            pa.array(ids.tolist()).take(owner),
-            iteration,
-            iteration * budgets[owner] // lengths[owner],
-        ]
+        columns = [pa.array(ids.tolist()).take(owner), iteration, iteration * budgets[owner] // lengths[owner]]
         with database.read() as session:
             for name in names:
                 found = bulk.read_traces(session, ids.tolist(), name)

@@ -71,18 +71,7 @@ def beside(results: StoredResults, original: str) -> pd.DataFrame:
     tested = (cells["statistic"] == "mean") & ~cells["dataset"].isin(GENERATED) & np.isfinite(error)
     cells["z"] = ((cells["ours"] - cells["published"]) / error).where(tested)
     cells["verdict"] = np.select([~tested, cells["z"].abs() <= STANDARD_ERRORS], ["not tested", AGREES], DIFFERS)
-    columns = [
-        "table",
-        "dataset",
-        "levels",
-        "measure",
-        "statistic",
-        "published",
-        "published_sd",
-        "ours",
-        "sd",
-        "z",
-    ]
+    columns = ["table", "dataset", "levels", "measure", "statistic", "published", "published_sd", "ours", "sd", "z"]
     return cells[[*columns, "verdict"]]
 
 

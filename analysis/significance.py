@@ -21,13 +21,7 @@ MOST_FOR_PERMUTATION = 13  # SciPy's own bounds for its exact methods
 MOST_FOR_EXACT = 50
 CHUNK_VALUES = 2_000_000
 
-LOWER, HIGHER, NOT_SHOWN, UNDECIDED, TIED = (
-    "lower",
-    "higher",
-    "no difference shown",
-    "cannot be decided",
-    "all tied",
-)
+LOWER, HIGHER, NOT_SHOWN, UNDECIDED, TIED = ("lower", "higher", "no difference shown", "cannot be decided", "all tied")
 
 Columns = dict[str, Array | float]
 
@@ -125,12 +119,7 @@ def _t_test(paired: bool) -> Callable[[Array, Array, str, float], Columns]:
     return test
 
 
-TESTS = {
-    "signed_rank": _signed_rank,
-    "mann_whitney": _mann_whitney,
-    "paired_t": _t_test(True),
-    "t": _t_test(False),
-}
+TESTS = {"signed_rank": _signed_rank, "mann_whitney": _mann_whitney, "paired_t": _t_test(True), "t": _t_test(False)}
 PAIRED = ("signed_rank", "paired_t")
 TITLES = {
     "signed_rank": "Wilcoxon's signed-rank test on paired seeds",
@@ -150,10 +139,7 @@ def two_sample(test: str, first: Array, second: Array, alternative: str, alpha: 
     found = {name: np.full(len(first), np.nan) for name in ("estimate", "low", "high", "effect")}
     found |= {"p": np.ones(len(first)), "least_p": np.ones(len(first))}
     tied = np.zeros(len(first), bool)
-    with (
-        warnings.catch_warnings(action="ignore"),
-        np.errstate(all="ignore"),
-    ):  # such samples get a verdict below
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # such samples get a verdict below
         for _, alike in _groups(n_a * (second.shape[1] + 1) + n_b):
             pairs = min(n_a[alike[0]], MOST_FOR_ESTIMATE) * min(n_b[alike[0]], MOST_FOR_ESTIMATE)
             for rows in np.array_split(alike, math.ceil(len(alike) * pairs / CHUNK_VALUES)) if pairs else ():

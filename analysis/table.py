@@ -59,16 +59,7 @@ class Table:
         header, *rows = (" & ".join(line) + r" \\" for line in self._lines(_latex_text, r"\textbf{%s}"))
         columns = "".join("r" if right else "l" for right in self.numeric)
         return "\n".join(
-            [
-                rf"\begin{{tabular}}{{{columns}}}",
-                r"\hline",
-                header,
-                r"\hline",
-                *rows,
-                r"\hline",
-                r"\end{tabular}",
-                "",
-            ]
+            [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
         )
 
     def render(self, suffix: str) -> str:

@@ -133,21 +133,13 @@ def tables(comparison: Comparison) -> list[Table]:
         found.append(_table("across", "Across data sets", caption, comparison.across, question))
         found.append(
             _table(
-                "average-ranks",
-                "Average ranks",
-                f"Rank 1 is the lowest {question.metric}.",
-                comparison.ranks,
-                question,
+                "average-ranks", "Average ranks", f"Rank 1 is the lowest {question.metric}.", comparison.ranks, question
             )
         )
     return found
 
 
 def all_tests(comparison: Comparison) -> Table:
-    parts = {
-        "per_dataset": comparison.per_dataset,
-        "omnibus": comparison.omnibus,
-        "across": comparison.across,
-    }
+    parts = {"per_dataset": comparison.per_dataset, "omnibus": comparison.omnibus, "across": comparison.across}
     data = pd.concat(parts, names=["scope"]).reset_index("scope").convert_dtypes()
     return Table("tests", "All tests", "", data, (), ())

@@ -122,13 +122,14 @@ def jax_runs(data: Dataset, runs: Sequence[Run]) -> Callable[[], Array]:
         return stack(map(_with_bias, parts)), stack(part.targets.T for part in parts)
 
     splits = [Split(data, settings, run.seed) for run in runs]
+    one_seed = len({run.seed for run in runs}) == 1  # then JAX too draws its numbers only once
     arguments = (
-        jax.random.split(jax.random.key(0), len(runs)),
+        jax.random.key(0) if one_seed else jax.random.split(jax.random.key(0), len(runs)),
         stack(starting_swarm(network, *each) for each in zip(runs, splits, strict=True)),
         stack([s["inertia"], s["c1"], s["c2"], s["v_max"] or np.inf] for s, *_ in runs),
         patterns([split.train for split in splits]),
         patterns([split.generalisation for split in splits]),
     )
-    compiled = jax.jit(jax.vmap(one_run)).lower(*arguments).compile()
+    compiled = jax.jit(jax.vmap(one_run, (None if one_seed else 0, 0, 0, 0, 0))).lower(*arguments).compile()
     units = np.array([[[split.error_units[0]], [split.error_units[0]], [1]] for split in splits])
     return lambda: np.asarray(compiled(*arguments)) * units

@@ -163,7 +163,8 @@ def slots(workers: int = 10, each: int = 20, runs: int = 1200) -> None:
                 peaks.append(tuple(row))
                 time.sleep(0.2)
         deadlocks, again = site.sql("SELECT sum(deadlocks), (SELECT max(attempt) FROM run) FROM pg_stat_database")[0]
-        refused = stack.postgres.log_file.read_text().count("FATAL")
+        log = stack.postgres.log_file.read_text()
+        refused = log.count("too many clients") + log.count("slots are reserved")
         print_header("slots", "busy at once", "most connections", "connections refused", "deadlocks", "most attempts")
         print_row(workers * each, max(p[1] for p in peaks), max(p[0] for p in peaks), refused, deadlocks, again)
 

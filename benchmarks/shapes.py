@@ -107,7 +107,13 @@ def gde(epochs: int = 300, members: int = 7) -> None:
         x, y, _ = Split(data, settings, 0).train
         options = {"batch_size": len(x), "max_iter": epochs, "n_iter_no_change": epochs, "shuffle": False}
         model = MLPRegressor(
-            (8,), "identity", solver="sgd", momentum=0.01, nesterovs_momentum=False, alpha=0, **options
+            hidden_layer_sizes=(8,),
+            activation="identity",
+            solver="sgd",
+            momentum=0.01,
+            nesterovs_momentum=False,
+            alpha=0,
+            **options,
         )
         with warnings.catch_warnings(action="ignore"):
             peer = cpu_ms(lambda: [model.fit(x.astype("f"), y[:, 0].astype("f")) for _ in range(members)], 1)  # noqa: B023

@@ -72,7 +72,8 @@ def compare(name: str) -> None:
     rows = []
     for dataset, (data, *_) in study.datasets.items():
         cells = [c for c in study.cells() if c.dataset == dataset and c.settings["algorithm"] == "pso"]
-        runs = [Run(cells[seed % len(cells)].settings, seed) for seed in range(RUNS)]
+        # As a sweep is batched: one configuration's seeds, or one seed's configurations.
+        runs = [Run(cells[0].settings, n) if len(cells) == 1 else Run(cells[n].settings, 0) for n in range(RUNS)]
         times = ours(data, runs), pyswarms(data, runs[:PYSWARMS_RUNS]), jax(data, runs), floor(data, runs[0])
         rows.append((*times, times[1] / times[0], times[2] / times[0]))
         print_row(dataset, *rows[-1])

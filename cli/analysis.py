@@ -15,8 +15,7 @@ Datasets = Annotated[
 ]
 Where = Annotated[list[str] | None, typer.Option(metavar="FACTOR=LEVEL", help="Only runs at this level. Repeatable.")]
 By = Annotated[
-    str | None,
-    typer.Option(metavar="FACTOR", help="A factor of the study, or config_id. Default: its only one."),
+    str | None, typer.Option(metavar="FACTOR", help="A factor of the study, or config_id. Default: its only one.")
 ]
 Metric = Annotated[
     str | None, typer.Option(metavar="MEASURE", help="e_g (default), e_t, rho_f, diversity, error_rate, ...")
@@ -62,8 +61,7 @@ def compare(
     by: By = None,
     metric: Metric = None,
     test: Annotated[
-        str | None,
-        typer.Option(help="Within a data set: signed-rank (default), mann-whitney, paired-t or t."),
+        str | None, typer.Option(help="Within a data set: signed-rank (default), mann-whitney, paired-t or t.")
     ] = None,
     correction: Annotated[str | None, typer.Option(help="holm (default), bonferroni or none.")] = None,
     control: Annotated[

@@ -22,8 +22,7 @@ def dashboard(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8750,
     allow_host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Another name by which browsers reach it. Repeatable."),
+        list[str] | None, typer.Option(metavar="NAME", help="Another name by which browsers reach it. Repeatable.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open it in a browser, when started from a desktop's terminal.")] = True,
     db: Db = DEFAULT_DB,

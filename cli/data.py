@@ -60,19 +60,8 @@ def check(
     from swarmsweep.study.tables.entry import Entry, read_entry
 
     steps = [int(each) if each.strip().isdecimal() else each for each in lags.split(",")] if lags else None
-    given = {
-        "path": file,
-        "target": target,
-        "task": task,
-        "lags": steps[0] if steps and len(steps) == 1 else steps,
-    }
-    given |= {
-        "ignore": ignore,
-        "keep": keep,
-        "categorical": categorical,
-        "header": header,
-        "decimal": decimal,
-    }
+    given = {"path": file, "target": target, "task": task, "lags": steps[0] if steps and len(steps) == 1 else steps}
+    given |= {"ignore": ignore, "keep": keep, "categorical": categorical, "header": header, "decimal": decimal}
     data, notes = read_entry(Entry.read(given | {"sheet": sheet}), Path(), guess_task=True)
 
     coded = f" ({data.most_inputs} once one-hot coded)" if data.categories else ""

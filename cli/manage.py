@@ -57,12 +57,7 @@ def delete(
         study = studies.find(session, name)
         own = counted(studies.results_of_its_own(session, study.id), "result")
     if not yes:
-        print(
-            f"Delete {name} and the {own} that no other study uses? [y/N] ",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
+        print(f"Delete {name} and the {own} that no other study uses? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise SwarmsweepError("Nothing was deleted. Answer y, or pass --yes.")
     with database.write() as session:

@@ -8,8 +8,7 @@ DEFAULT_DB = "swarmsweep.db"
 MOST_SLOTS = 1024
 
 Db = Annotated[
-    str,
-    typer.Option("--db", envvar="SWARMSWEEP_DB", metavar="FILE|URL", help="A SQLite file or a postgresql:// URL."),
+    str, typer.Option("--db", envvar="SWARMSWEEP_DB", metavar="FILE|URL", help="A SQLite file or a postgresql:// URL.")
 ]
 BrokerUrl = Annotated[
     str | None,

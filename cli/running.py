@@ -36,9 +36,7 @@ def run(
     workers: Annotated[
         int | None,
         typer.Option(
-            min=1,
-            max=MOST_SLOTS,
-            help="Local processes. Default: every usable core; none if a broker is set.",
+            min=1, max=MOST_SLOTS, help="Local processes. Default: every usable core; none if a broker is set."
         ),
     ] = None,
     db: Db = DEFAULT_DB,
@@ -113,8 +111,7 @@ def submit(
 
 def worker(
     concurrency: Annotated[
-        int | None,
-        typer.Option(min=1, max=MOST_SLOTS, help="Training processes. Default: every usable core."),
+        int | None, typer.Option(min=1, max=MOST_SLOTS, help="Training processes. Default: every usable core.")
     ] = None,
     exit_when_idle: Annotated[
         bool, typer.Option("--exit-when-idle", help="Exit once no run is pending or running: for batch jobs.")

@@ -32,17 +32,7 @@ def status(
 
     found = overview.load(database := open_database(db), name)
     rows = [
-        (
-            each.study.name,
-            each.state,
-            p.total,
-            p.done,
-            p.running,
-            p.pending,
-            p.failed,
-            each.rate,
-            each.time_left,
-        )
+        (each.study.name, each.state, p.total, p.done, p.running, p.pending, p.failed, each.rate, each.time_left)
         for each in found.studies
         for p in [each.progress]
     ]

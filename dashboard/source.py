@@ -44,9 +44,7 @@ class Source:
             study = studies.find(session, name)
             counts = progress.of_study(session, study.id)
         return self.kept(
-            name,
-            (study.id, study.source, counts.total, counts.done, counts.failed),
-            lambda: load(self._database, name),
+            name, (study.id, study.source, counts.total, counts.done, counts.failed), lambda: load(self._database, name)
         )
 
     def kept(self, key: Hashable, state: Hashable, make: Callable[[], T]) -> T:

@@ -23,7 +23,7 @@ class Waiting(NamedTuple):
 _WAITING = (
     "SELECT run.id, shape, estimated_seconds, shared_seconds, solo FROM run JOIN setup ON setup.id = run.setup_id"
 )
-_LONGEST_FIRST = "ORDER BY estimated_seconds DESC, shape, run.setup_id, run.seed"
+_LONGEST_FIRST = "ORDER BY estimated_seconds DESC, shape, run.seed, run.setup_id"
 _OF_STUDY = """run.setup_id IN (SELECT setup_id FROM cell WHERE study_id = :id)
     AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)"""
 
@@ -39,7 +39,7 @@ def pending_seconds(session: Session, study_id: int) -> float:
 
 
 def pending(session: Session, study_id: int) -> Iterator[Waiting]:
-    """Streamed with like shapes together, and long runs first so that the study's tail is short."""
+    """Streamed with like shapes and seeds together, and long runs first so that the study's tail is short."""
     sql = f"{_WAITING} WHERE state = 'pending' AND {_OF_STUDY} {_LONGEST_FIRST}"
     return map(Waiting._make, session.stream(sql, id=study_id))
 

@@ -12,12 +12,7 @@ from swarmsweep.study.errors import SwarmsweepError
 
 FETCH_ROWS = 10_000
 
-_SQLITE_READS = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-}
+_SQLITE_READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _SQLITE_READ_PRAGMAS = {"table_info", "table_xinfo", "table_list", "integrity_check"}
 _READ_ONLY = "only one query can be run, and it can only read"
 

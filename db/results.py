@@ -74,8 +74,7 @@ def load_outcome(session: Session, run_id: str, precision: str) -> Outcome:
     names = session.run("SELECT name FROM trace WHERE run_id = :id", id=run_id).scalars().all()
     optional = session.run("SELECT name, value FROM measure WHERE run_id = :id", id=run_id).all()
     members = session.run(
-        f"SELECT weights, {', '.join(MEMBER_MEASURES)} FROM network WHERE run_id = :id ORDER BY member",
-        id=run_id,
+        f"SELECT weights, {', '.join(MEMBER_MEASURES)} FROM network WHERE run_id = :id ORDER BY member", id=run_id
     ).all()
     return Outcome(
         dict(zip(MEASURES, measures, strict=True)) | {row.name: row.value for row in optional},

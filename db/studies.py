@@ -23,8 +23,7 @@ def names(session: Session) -> list[str]:
 
 def find(session: Session, name: str) -> StoredStudy:
     row = session.run(
-        "SELECT id, paused, CAST(definition AS text) AS definition, source FROM study WHERE name = :name",
-        name=name,
+        "SELECT id, paused, CAST(definition AS text) AS definition, source FROM study WHERE name = :name", name=name
     ).first()
     if row is None:
         raise SwarmsweepError(f"The database holds no study named {name!r}. {suggest(name, names(session))}")

@@ -119,7 +119,7 @@ def _keep_aside(session: Session, study_id: int, name: str) -> str:
 def _insert_runs(session: Session) -> None:
     session.run(
         f"""INSERT INTO setup SELECT id, dataset_id, {_as(session, "params", "jsonb")}, method_version, shape, seconds,
-            shared_seconds FROM new_setup WHERE true ON CONFLICT DO NOTHING""",
+            shared_seconds FROM new_setup WHERE true ON CONFLICT DO NOTHING"""
     )
     session.run(
         """INSERT INTO run (id, setup_id, seed)

@@ -32,10 +32,7 @@ class _Copier:
         flags = [isinstance(column["type"], sa.Boolean) for column in columns]
         found = self.source.run(f"SELECT {select} FROM {table} WHERE {key} IN :ids", ids=ids)
         bulk.insert(
-            self.target,
-            table,
-            names,
-            ([_plain(*each) for each in zip(row, flags, strict=True)] for row in found),
+            self.target, table, names, ([_plain(*each) for each in zip(row, flags, strict=True)] for row in found)
         )
 
     def missing(self, table: str, key: str, ids: list[str]) -> None:
@@ -115,8 +112,7 @@ def copy_study(source_database: Database, target_database: Database, name: str) 
             if target.run(waits, id=run_id).rowcount:  # a first attempt would not look for a checkpoint
                 copier.missing("checkpoint", "run_id", [run_id])
         for run in source.run(
-            f"SELECT run.id, failures, error FROM {STUDY_RUNS} WHERE study.id = :id AND state = 'failed'",
-            id=study.id,
+            f"SELECT run.id, failures, error FROM {STUDY_RUNS} WHERE study.id = :id AND state = 'failed'", id=study.id
         ):
             target.run(
                 """UPDATE run SET state = 'failed', solo = true, failures = :failures, error = :error

@@ -67,9 +67,7 @@ def _tell_what_was_left_out(study: Study) -> None:
             log.warning("%s: %s", name, note)
         if len(source.notes) > MOST_NOTES:
             log.warning(
-                "%s: and %d more; `swarmsweep datasets check` lists them.",
-                name,
-                len(source.notes) - MOST_NOTES,
+                "%s: and %d more; `swarmsweep datasets check` lists them.", name, len(source.notes) - MOST_NOTES
             )
 
 

@@ -44,10 +44,7 @@ BUILT_IN = {
     "friedman1": BuiltIn("Friedman #1", "generated after Friedman, Grosse and Stuetzle (1983)", 8, "regression"),
     "servo": BuiltIn("A servo's rise time", f"K. Ulrich (1986); {_UCI}", 8, "regression"),
     "wpbc": BuiltIn(
-        "Wisconsin prognostic breast cancer, months",
-        f"Wolberg, Street and Mangasarian (1995); {_UCI}",
-        8,
-        "regression",
+        "Wisconsin prognostic breast cancer, months", f"Wolberg, Street and Mangasarian (1995); {_UCI}", 8, "regression"
     ),
 }
 DOWNLOADED = {"ozone": (2536, 72, 2)}  # patterns, inputs and classes, so that listing them fetches nothing
@@ -75,11 +72,5 @@ def built_in(name: str) -> Dataset:
         return lagged(targets[:, None], [target], entry.lags)
     labels, values = zip(*(_column(cells, cells[0].isalpha()) for cells in inputs), strict=True)
     return Dataset(
-        entry.task,
-        np.column_stack(values),
-        targets[:, None],
-        names,
-        [target],
-        classes,
-        labels if any(labels) else (),
+        entry.task, np.column_stack(values), targets[:, None], names, [target], classes, labels if any(labels) else ()
     )

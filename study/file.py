@@ -21,18 +21,7 @@ from swarmsweep.trainer.parameters import Parameter
 
 MOST_FILE_BYTES = 10_000_000
 DEFAULT_SEEDS = 30
-KEYS = (
-    "name",
-    "description",
-    "datasets",
-    "seeds",
-    "params",
-    "grid",
-    "sobol",
-    "variants",
-    "per_dataset",
-    "compare",
-)
+KEYS = ("name", "description", "datasets", "seeds", "params", "grid", "sobol", "variants", "per_dataset", "compare")
 
 _SEED = Parameter("seed", int, None, "one seed", least=0, most=2**32 - 1)
 _SEED_COUNT = Parameter("seeds", int, None, "how many seeds", least=1, most=2**32)

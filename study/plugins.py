@@ -22,18 +22,7 @@ GROUPS = {
 }
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")  # it becomes a column's name
 _COLUMNS = {
-    *(
-        "study",
-        "run_id",
-        "dataset",
-        "config_id",
-        "variant",
-        "seed",
-        "overflowed",
-        "seconds",
-        "n",
-        "iteration",
-    ),
+    *("study", "run_id", "dataset", "config_id", "variant", "seed", "overflowed", "seconds", "n", "iteration"),
     *("task", "points", "per_dataset", "plugins", "position", "place", "given", "level", *MEASURES),
 }
 
@@ -52,11 +41,7 @@ def load() -> None:
                 catalogue.register(kind, entry.name, part, _version(entry))
             except Exception as error:
                 log.warning(
-                    "The plug-in %s (%s) is left out: %s: %s",
-                    entry.name,
-                    entry.value,
-                    type(error).__name__,
-                    error,
+                    "The plug-in %s (%s) is left out: %s: %s", entry.name, entry.value, type(error).__name__, error
                 )
 
 

@@ -26,10 +26,7 @@ def check_method(**params: Any) -> None:
 
     with threadpool_limits(1):
         for cell in study.cells():
-            data, runs = (
-                study.datasets[cell.dataset].data,
-                [Run(cell.settings, seed) for seed in range(SEEDS)],
-            )
+            data, runs = (study.datasets[cell.dataset].data, [Run(cell.settings, seed) for seed in range(SEEDS)])
             alone = [train(data, [run])[0] for run in runs]
             fault = "The same run gives different results: take all random numbers from `group.uniforms`."
             expect(train(data, runs[:1])[0], alone[0], fault)
@@ -43,8 +40,4 @@ def check_method(**params: Any) -> None:
                     second = Training(data, [runs[index]])
                     second.restore(0, first.save(index))
                     second.advance()
-                    expect(
-                        second.outcomes[0],
-                        alone[index],
-                        "A resumed run differs: name all that changes in `state`.",
-                    )
+                    expect(second.outcomes[0], alone[index], "A resumed run differs: name all that changes in `state`.")

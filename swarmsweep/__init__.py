@@ -11,19 +11,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     **dict.fromkeys(
-        (
-            "make_study",
-            "run",
-            "submit",
-            "results",
-            "traces",
-            "sql",
-            "connect",
-            "compare",
-            "report",
-            "predict",
-        ),
-        "_api",
+        ("make_study", "run", "submit", "results", "traces", "sql", "connect", "compare", "report", "predict"), "_api"
     ),
     **dict.fromkeys(("SwarmClassifier", "SwarmRegressor"), "_estimators"),
     **dict.fromkeys(("Optimiser", "Group", "SWARM_SIZE"), "trainer.optimiser"),

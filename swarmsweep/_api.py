@@ -20,18 +20,7 @@ from swarmsweep.trainer.parameters import Parameter
 if TYPE_CHECKING:
     from swarmsweep.analysis.compare import Comparison
 
-__all__ = [
-    "compare",
-    "connect",
-    "make_study",
-    "predict",
-    "report",
-    "results",
-    "run",
-    "sql",
-    "submit",
-    "traces",
-]
+__all__ = ["compare", "connect", "make_study", "predict", "report", "results", "run", "sql", "submit", "traces"]
 
 Location = str | Path | None
 

@@ -43,12 +43,7 @@ class _SwarmEstimator(BaseEstimator):
         params: Mapping[str, Any] | None = None,
         random_state: Any = None,
     ) -> None:
-        self.algorithm, self.hidden, self.activation, self.evaluations = (
-            algorithm,
-            hidden,
-            activation,
-            evaluations,
-        )
+        self.algorithm, self.hidden, self.activation, self.evaluations = (algorithm, hidden, activation, evaluations)
         self.swarm_size, self.inertia, self.c1, self.c2, self.v_max = swarm_size, inertia, c1, c2, v_max
         self.ensemble_size, self.weight_decay = ensemble_size, weight_decay
         self.params, self.random_state = params, random_state

@@ -85,11 +85,7 @@ def train(data, settings, seed):
                 bests[i], best_errors[i] = x[i], found
         leader = best_errors.argmin()
         rows.append(
-            (
-                best_errors[leader],
-                error(bests[leader], held_out),
-                np.linalg.norm(x - x.mean(axis=0), axis=1).mean(),
-            )
+            (best_errors[leader], error(bests[leader], held_out), np.linalg.norm(x - x.mean(axis=0), axis=1).mean())
         )
 
         successes, failures = (successes + 1, 0) if best_errors[leader] < record else (0, failures + 1)

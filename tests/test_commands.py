@@ -156,8 +156,7 @@ def test_replay_tells_a_match_from_a_difference(user):
 def test_a_study_moves_to_postgres_and_back_whole(laptop, new_postgres):
     laptop.ok("run", laptop.write(study(datasets='["iris", "henon"]', more="[grid]\ninertia = [0.7, 1000]")))
     laptop.ok(
-        "submit",
-        laptop.write(study(datasets='["iris", "henon"]', seeds=3, more="[grid]\ninertia = [0.7, 1000]")),
+        "submit", laptop.write(study(datasets='["iris", "henon"]', seeds=3, more="[grid]\ninertia = [0.7, 1000]"))
     )
     server = new_postgres()
     assert "8 new results" in laptop.ok("transfer", "s", "--to", server)
@@ -173,10 +172,7 @@ def test_a_study_moves_to_postgres_and_back_whole(laptop, new_postgres):
     laptop.assert_undisturbed()
 
 
-@given(
-    st.lists(st.tuples(st.integers(1, 300), st.floats(0.001, 5), st.booleans()), max_size=5),
-    st.integers(1, 64),
-)
+@given(st.lists(st.tuples(st.integers(1, 300), st.floats(0.001, 5), st.booleans()), max_size=5), st.integers(1, 64))
 def test_batches_hold_each_run_once_and_one_shape_each(shapes, slots):
     runs = {
         f"{shape}-{seed}": Waiting(f"{shape}-{seed}", str(shape), seconds, 0, solo and seed == 1)

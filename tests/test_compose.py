@@ -105,11 +105,7 @@ class Containers(ExitStack):
         subprocess.run([*initdb, *data, *access, "--encoding=UTF8", "--locale=C"], cwd="/", check=True)
         self.start("postgres", [*postgres, *data, "-h", LOOPBACK, "-k", ""], "/", signal.SIGINT)
         wait_for(lambda: self.is_healthy("postgres"))
-        superuser = self.environment("postgres") | {
-            "PGHOST": LOOPBACK,
-            "PGUSER": "postgres",
-            "PGPASSWORD": password,
-        }
+        superuser = self.environment("postgres") | {"PGHOST": LOOPBACK, "PGUSER": "postgres", "PGPASSWORD": password}
         for target, source in mounts(self.services["postgres"]).items():
             if target.startswith("/docker-entrypoint-initdb.d/"):
                 subprocess.run(["psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", source], env=superuser, check=True)

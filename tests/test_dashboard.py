@@ -144,8 +144,7 @@ def test_a_missing_sqlite_file_is_not_created(laptop):
 
 
 @pytest.mark.parametrize(
-    "path",
-    ["explore?study=x", "explore?brush=1", "explore?share=x", "compare?by=x", "run?run=x", "configuration"],
+    "path", ["explore?study=x", "explore?brush=1", "explore?share=x", "compare?by=x", "run?run=x", "configuration"]
 )
 def test_a_broken_address_is_explained(addresses, path):
     status, text = fetch(addresses["sqlite"] + path)

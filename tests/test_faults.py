@@ -228,11 +228,7 @@ def test_a_poisoned_run_fails_alone_after_three_attempts_and_can_be_retried(requ
     user.set(lease_seconds=3)
     worker = user.worker(slots=2) if place == "cluster" else None
     assert "3 runs failed" in user.refused("run", user.write(study(seeds=8)))
-    assert user.sql("SELECT seed, failures FROM runs WHERE state <> 'done' ORDER BY 1") == [
-        (1, 3),
-        (3, 3),
-        (5, 3),
-    ]
+    assert user.sql("SELECT seed, failures FROM runs WHERE state <> 'done' ORDER BY 1") == [(1, 3), (3, 3), (5, 3)]
     status = user.ok("status")
     assert all(cause in status for cause in ("ValueError: poisoned", "SIGSEGV", "MemoryError"))
 

@@ -115,11 +115,7 @@ def test_a_headerless_uci_file_is_read_by_position(tmp_path):
         f'{84230 + n * n}  {n % 2 + 1}.  {n / 7:.3f}   {"?" if n == 0 else n * 3 % 11}\t"car {n}"\n' for n in range(30)
     )
     data, _ = read(tmp_path, text, "cars.data", target=2)
-    assert (data.input_names, data.classes, data.inputs.shape) == (
-        ["column 3", "column 4"],
-        ["1", "2"],
-        (30, 2),
-    )
+    assert (data.input_names, data.classes, data.inputs.shape) == (["column 3", "column 4"], ["1", "2"], (30, 2))
 
 
 def test_round_thousands_follow_the_files_decimal_comma(tmp_path):
@@ -223,9 +219,7 @@ def test_own_data_runs_on_workers_and_predicts_in_its_own_labels(cluster):
         "datasets", "check", "sub/pets.csv", "--target", "kind"
     )
     text = study(
-        datasets='[{ path = "pets.csv", target = "kind" }]',
-        iterations=200,
-        more='split = "ordered"\nensemble_size = 3',
+        datasets='[{ path = "pets.csv", target = "kind" }]', iterations=200, more='split = "ordered"\nensemble_size = 3'
     )
     cluster.ok("submit", cluster.write(text, "sub/study.toml"))
     (cluster.folder / "sub/pets.csv").rename(cluster.folder / "moved.csv")  # workers need no file

@@ -16,9 +16,7 @@ from swarmsweep.trainer.pso import Pso
 
 EXAMPLE = Path(__file__).parents[1] / "examples/differential_evolution"
 DE = study(
-    seeds=6,
-    iterations=40,
-    more='[variants.pso]\n[variants.de]\nalgorithm = "de"\n[grid]\ncrossover = [0.1, 0.9]',
+    seeds=6, iterations=40, more='[variants.pso]\n[variants.de]\nalgorithm = "de"\n[grid]\ncrossover = [0.1, 0.9]'
 )
 
 PARTS = """
@@ -130,12 +128,7 @@ def test_the_check_catches_each_broken_promise(monkeypatch, kind, advice):
 
 @pytest.mark.parametrize(
     "parameter",
-    [
-        Parameter("inertia", float, 1.0),
-        Parameter('a"b', int, 1),
-        Parameter("seed", int, 1),
-        Parameter("x", int, "1"),
-    ],
+    [Parameter("inertia", float, 1.0), Parameter('a"b', int, 1), Parameter("seed", int, 1), Parameter("x", int, "1")],
 )
 def test_a_plug_ins_parameter_cannot_clash_with_a_column(parameter):
     with pytest.raises(ValueError, match=parameter.name):

@@ -18,10 +18,7 @@ def test_the_documented_examples_run_as_a_script(laptop):
         re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/python.md").read_text(), re.S)
     )
     subprocess.run(
-        [sys.executable, laptop.write(code, "example.py")],
-        cwd=laptop.folder,
-        env=laptop.environment,
-        check=True,
+        [sys.executable, laptop.write(code, "example.py")], cwd=laptop.folder, env=laptop.environment, check=True
     )
     assert laptop.count("done") > 0
 

@@ -43,13 +43,7 @@ def test_an_awkward_study_is_reported_with_its_gaps_and_names_stay_text(laptop, 
     laptop.ok("report", "<b>x</b>")
     page.goto((laptop.folder / "report/index.html").as_uri())
     expect(page.locator("h1")).to_have_text("<b>x</b>")
-    for words in (
-        name,
-        "unfinished: 2 of its 8 runs",
-        "3 runs overflowed",
-        "picked by e_v",
-        "too few data sets",
-    ):
+    for words in (name, "unfinished: 2 of its 8 runs", "3 runs overflowed", "picked by e_v", "too few data sets"):
         expect(page.locator("main")).to_contain_text(words)
     assert "'=1+1" in (laptop.folder / "report/best.csv").read_text() + (laptop.folder / "report/worst.csv").read_text()
 
@@ -127,16 +121,7 @@ def test_overfitting_is_read_from_the_trace_and_told_from_underfitting(swept_sql
 
 def test_compare_at_a_budget_reads_the_traces(swept):
     text = swept.ok(
-        "compare",
-        "sweep",
-        "--by",
-        "v_max",
-        "--where",
-        "algorithm=pso",
-        "--at-evaluations",
-        510,
-        "--format",
-        "csv",
+        "compare", "sweep", "--by", "v_max", "--where", "algorithm=pso", "--at-evaluations", 510, "--format", "csv"
     )
     row = pd.read_csv(io.StringIO(text)).query("dataset == 'wine' and b == 'none'").iloc[0]
     assert row["mean_b"] == pytest.approx(
@@ -168,7 +153,7 @@ def test_python_gives_the_same_comparison_from_a_name_and_from_a_dataframe(swept
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_export_holds_what_the_views_hold(swept, tmp_path, suffix):
     swept.ok("export", "sweep", "--out", tmp_path, "--format", suffix)
-    read = pd.read_parquet if suffix == "parquet" else lambda path: pd.read_csv(path, float_precision="round_trip")
+    read = pd.read_parquet if suffix == "parquet" else pd.read_csv
     results, traces = read(tmp_path / f"results.{suffix}"), read(tmp_path / f"traces.{suffix}")
     assert dict(zip(results["run_id"], results["e_g"], strict=True)) == dict(
         swept.sql("SELECT run_id, e_g FROM results")

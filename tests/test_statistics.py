@@ -20,11 +20,7 @@ THESIS = {
         | 1 .035 .035 .035 .035 .096 | 1 .035 .035 .035 .044 .035 .035 | 1 .035 .035 .035 .035 .035 .035 .035""",
     ("6.5", "greater", 0.00027): """1 | 1 .303 | 1 .146 1 | 1 .806 1 1 | 1 .094 1 1 1
         | 1 .068 1 .806 .806 1 | 1 .068 1 1 .659 1 1 | 1 .068 .659 .806 .52 .094 .035 .806""",
-    (
-        "6.7",
-        "less",
-        None,
-    ): """.589 | .589 .589 | .589 .317 .039 | .589 .146 .035 .056 | .589 .083 .035 .035 .146
+    ("6.7", "less", None): """.589 | .589 .589 | .589 .317 .039 | .589 .146 .035 .056 | .589 .083 .035 .035 .146
         | .589 .083 .035 .035 .58 .58 | .589 .056 .035 .035 .035 .035 .035 | .589 .035 .035 .035 .035 .035 .035 .387""",
     ("6.9", "greater", 8.759e-9): """.035 | .035 .035 | .035 .035 .103 | .035 .035 .137 1 | .035 .035 .353 1 1
         | .035 .035 1 1 1 1 | .035 .035 1 1 1 1 1 | .035 .035 1 1 1 1 1 1""",
@@ -104,10 +100,7 @@ def test_on_equal_configurations_a_whole_comparison_errs_at_most_at_alpha():
 def test_a_real_difference_is_found_in_its_direction():
     values = np.random.default_rng(3).lognormal(0, 0.05, (8, 3, 15)) * [[1], [2], [4]]
     found = compare(frame(values, [5, 10, 100]), by="hidden", control=10.0)
-    assert found.across[["a", "b", "verdict"]].to_numpy().tolist() == [
-        ["10", "5", "lower"],
-        ["10", "100", "higher"],
-    ]
+    assert found.across[["a", "b", "verdict"]].to_numpy().tolist() == [["10", "5", "lower"], ["10", "100", "higher"]]
     assert found.across["estimate"].tolist() == pytest.approx([0.5, 2], rel=0.05)
     assert found.omnibus["verdict"].tolist() == ["levels differ", "rises"]
     assert found.ranks["rank"].tolist() == [1, 2, 3]
@@ -146,10 +139,7 @@ def test_runs_that_differ_in_another_parameter_are_not_pooled():
     values = np.random.default_rng(6).lognormal(0, 0.01, (1, 2, 10)) * [[1], [2]]
     runs = pd.concat([frame(values).assign(c1=1.0), frame(values[:, ::-1]).assign(c1=2.0)])
     found = compare(runs, by="hidden").per_dataset
-    assert found[["given", "n_a", "verdict"]].to_numpy().tolist() == [
-        ["c1=1.0", 10, "higher"],
-        ["c1=2.0", 10, "lower"],
-    ]
+    assert found[["given", "n_a", "verdict"]].to_numpy().tolist() == [["c1=1.0", 10, "higher"], ["c1=2.0", 10, "lower"]]
     with pytest.raises(SwarmsweepError, match="not replicates"):
         compare(runs.drop(columns="c1"), by="hidden")
     bound = frame(values).assign(c1=lambda f: f["hidden"] / 2)
@@ -157,7 +147,4 @@ def test_runs_that_differ_in_another_parameter_are_not_pooled():
 
 
 def test_bars_join_only_levels_that_were_not_told_apart():
-    assert groups(list("abcde"), {frozenset(pair) for pair in ("ac", "ad", "ae", "be", "ce", "de")}) == [
-        (0, 1),
-        (1, 3),
-    ]
+    assert groups(list("abcde"), {frozenset(pair) for pair in ("ac", "ad", "ae", "be", "ce", "de")}) == [(0, 1), (1, 3)]

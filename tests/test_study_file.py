@@ -62,10 +62,7 @@ def test_equal_runs_have_one_identity(one, other):
 
 def test_different_runs_have_different_identities():
     found = setups(
-        study(
-            datasets='["iris", "wine"]',
-            more='[grid]\nc1 = [1, 1.0000001]\nprecision = ["float32", "float64"]',
-        )
+        study(datasets='["iris", "wine"]', more='[grid]\nc1 = [1, 1.0000001]\nprecision = ["float32", "float64"]')
     )
     assert len(set(found)) == 8
 

@@ -20,7 +20,7 @@ from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.streams import Uniforms, generator
 from swarmsweep.trainer.topology import neighbours
-from swarmsweep.trainer.training import train
+from swarmsweep.trainer.training import Training, train
 
 choose = st.sampled_from
 
@@ -62,12 +62,12 @@ networks = st.fixed_dictionaries(
 )
 
 
-def random_case(params, patterns, outputs, count):
+def random_case(params, patterns, outputs, count, inputs=3):
     source, settings = np.random.default_rng(patterns), settings_for("iris", **params)
-    network = Network.of(3, outputs, settings)
+    network = Network.of(inputs, outputs, settings)
     parts = [
         Patterns(
-            source.uniform(0.3, 2, (patterns, 3)) * source.choice([-1, 1], (patterns, 3)),
+            source.uniform(0.3, 2, (patterns, inputs)) * source.choice([-1, 1], (patterns, inputs)),
             source.random((patterns, outputs)),
             None,
         )
@@ -126,15 +126,13 @@ def test_a_run_among_other_configurations_has_the_bits_that_it_has_alone(name):
         {"weight_bound": 0.5},
         {"v_max": 1, "v_max_decay": 2},
     ]
-    runs = [Run(settings_for(name, iterations=40, **params), seed) for seed, params in enumerate(more * 2)]
+    runs = [Run(settings_for(name, iterations=40, **params), seed) for seed in (0, 1) for params in more]
     for run, together in zip(runs, train(built_in(name), runs), strict=True):
         assert train(built_in(name), [run])[0].differences(together) == []
 
 
 @given(
-    st.lists(st.integers(1, 40), min_size=1, max_size=3),
-    choose(["float32", "float64"]),
-    choose(["sfc64", "mt19937"]),
+    st.lists(st.integers(1, 40), min_size=1, max_size=3), choose(["float32", "float64"]), choose(["sfc64", "mt19937"])
 )
 def test_blocks_of_random_numbers_are_the_generators_own(shape, dtype, kind):
     stream, plain = Uniforms([generator(1, "x", kind)], tuple(shape), dtype), generator(1, "x", kind)
@@ -153,10 +151,7 @@ def test_configurations_are_paired_by_seed():
 
 @pytest.mark.parametrize("name", ["wine", "auto_mpg", "servo"])
 def test_generalisation_patterns_never_reach_training(name):
-    data, settings = (
-        built_in(name),
-        settings_for(name, iterations=50, stop="generalisation_loss", patience=20),
-    )
+    data, settings = (built_in(name), settings_for(name, iterations=50, stop="generalisation_loss", patience=20))
     rows = Split(data, settings, 0).generalisation.rows
     inputs, targets = data.inputs.copy(), data.targets.copy()
     inputs[rows] = np.where(data.categorical, 5, 1e4)  # a category that training never shows, and wild numbers
@@ -174,13 +169,7 @@ def test_topologies_go_by_index():
 
 
 def test_the_thesis_data_sets_have_the_sizes_of_its_table():
-    sizes = {
-        "glass": (214, 133),
-        "iris": (150, 49),
-        "diabetes": (768, 201),
-        "wdbc": (569, 801),
-        "wine": (178, 151),
-    }
+    sizes = {"glass": (214, 133), "iris": (150, 49), "diabetes": (768, 201), "wdbc": (569, 801), "wine": (178, 151)}
     sizes |= {
         "henon": (100, 41),
         "logistic": (981, 61),
@@ -202,3 +191,26 @@ def test_the_generated_series_follow_their_equations():
     np.testing.assert_allclose(logistic.targets, 4 * logistic.inputs[:, 3:] * (1 - logistic.inputs[:, 3:]))
     z = built_in("mackey_glass").targets[:, 0]
     np.testing.assert_allclose(z[30:], 0.9 * z[29:-1] + 0.2 * z[:-30] / (1 + z[:-30] ** 10))
+
+
+@pytest.mark.parametrize("algorithm", ["gcpso", "niche_pso"])
+def test_runs_that_share_a_seed_resume_together(algorithm):
+    data = built_in("henon")
+    runs = [
+        Run(settings_for("henon", algorithm=algorithm, iterations=60, c1=c1), seed) for seed in (0, 1) for c1 in (1, 2)
+    ]
+    first, second = Training(data, runs), Training(data, runs[:0:-1])
+    first.advance(lambda: first.iteration == 31)
+    for index in range(3):
+        second.restore(index, first.save(3 - index))
+    second.advance()
+    for index, run in enumerate(runs[:0:-1]):
+        assert second.outcomes[index].differences(train(data, [run])[0]) == []
+
+
+def test_many_inputs_take_other_blocks_to_the_same_errors():
+    settings, network, parts, positions = random_case({"hidden": 70}, 700, 2, 11, inputs=90)
+    found = Kernel(network, parts, 11, float).errors(positions)
+    for errors, part, swarm in zip(found, parts, positions, strict=True):
+        outputs = np.array([oracle.forward(x, part.inputs, network.sizes, settings) for x in swarm])
+        np.testing.assert_allclose(errors, np.mean((outputs - part.targets) ** 2, axis=(1, 2)))

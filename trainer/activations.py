@@ -64,13 +64,7 @@ def _product(planes: Array) -> Array:
 SATURATED_SHARE = 0.9  # of the way from the middle of the range to either asymptote
 
 _SIGMOID = Activation(
-    _tanh,
-    _tanh_slope,
-    (0.1, 0.9),
-    slope=0.5,
-    gain=0.5,
-    shift=0.5,
-    saturated=lambda h: abs(2 * h - 1) > SATURATED_SHARE,
+    _tanh, _tanh_slope, (0.1, 0.9), slope=0.5, gain=0.5, shift=0.5, saturated=lambda h: abs(2 * h - 1) > SATURATED_SHARE
 )
 
 ACTIVATIONS = {

@@ -47,10 +47,7 @@ class Controls:
         self._now = self._first.copy()
         self._iterations = group.shared("iterations")
         self._decay = group.each("v_max_decay").astype(np.float64)
-        self._linear, self._decays = (
-            bool((self._first != self._last).any()),
-            bool(np.isfinite(self._decay).any()),
-        )
+        self._linear, self._decays = (bool((self._first != self._last).any()), bool(np.isfinite(self._decay).any()))
 
         self.inertia = self._now[:, :1, None]
         self.accelerations = self._now[:, 1:, None, None]

@@ -16,10 +16,7 @@ from swarmsweep.trainer.pso import Pso
 
 class CooperativePso(Optimiser):
     state = ("swarms", "context", "context_error")
-    parameters = (
-        *Pso.parameters,
-        Parameter("parts", int, 4, "swarms in cooperative PSO", least=1, most=10_000),
-    )
+    parameters = (*Pso.parameters, Parameter("parts", int, 4, "swarms in cooperative PSO", least=1, most=10_000))
     shared_microseconds = 90
     positions: Array
 

@@ -19,6 +19,8 @@ from swarmsweep.trainer.network import Network
 
 BLOCK_BYTES = 600_000  # hidden values in flight: inside a core's own cache
 SMALL_MATMUL = 1_000_000  # OpenBLAS multiplies without packing up to this many products
+MOST_UNPACKED_INPUTS = 64  # with more inputs, packing pays for itself
+PACKED_CHUNK_PATTERNS = 256
 MOST_CHUNK_PATTERNS = 1024
 LEAST_CHUNK_PATTERNS = 128
 MOST_PADDING = 1.08
@@ -63,6 +65,7 @@ class Kernel:
         self._total = len(patterns[0].inputs)
         self._folded = fold and network.kind == "linear"  # linear layers multiply out into one
         self._sizes = (network.sizes[0], network.outputs) if self._folded else network.sizes
+        self._packs = self._sizes[0] > MOST_UNPACKED_INPUTS and not self._folded
         self._planes = 2 if network.kind == "product" else 1
         activations = [*[network.hidden] * (len(self._sizes) - 2), network.output]
         self._slopes = [activation.slope * network.steepness for activation in activations]
@@ -85,7 +88,10 @@ class Kernel:
 
     def _chunk_width(self, itemsize: int) -> int:
         inputs, units = self._sizes[:2]
-        fits = min(BLOCK_BYTES // (itemsize * units), SMALL_MATMUL // (units * (inputs + 1)))
+        fits = min(
+            BLOCK_BYTES // (itemsize * units),
+            PACKED_CHUNK_PATTERNS if self._packs else SMALL_MATMUL // (units * (inputs + 1)),
+        )
         width = _even_share(self._total, min(MOST_CHUNK_PATTERNS, max(LEAST_CHUNK_PATTERNS, fits)))
         lane = CACHE_LINE // itemsize
         padded = math.ceil(width / lane) * lane
@@ -108,7 +114,7 @@ class Kernel:
         """Runs and networks for one matmul: a few networks of one run, or all networks of a few runs."""
         runs, count, _, width = self._out.shape
         fits = BLOCK_BYTES // (self._planes * sum(self._sizes[1:-1] or [1]) * width * self._out.itemsize)
-        small = SMALL_MATMUL // (self._first[0, 0].size * width)
+        small = count if self._packs else SMALL_MATMUL // (self._first[0, 0].size * width)
         if self._folded:  # the block is the output itself, so there is nothing to keep in the cache
             return runs, _even_share(count, small)
         networks = _even_share(count, min(fits, small))
@@ -129,13 +135,7 @@ class Kernel:
                 ]
                 nets.append(self._out[where][:, None])
                 steps = [
-                    Step(
-                        values,
-                        values[:, 0],
-                        weights[where],
-                        after[:, 0],
-                        None if after is nets[-1] else bias[where],
-                    )
+                    Step(values, values[:, 0], weights[where], after[:, 0], None if after is nets[-1] else bias[where])
                     for (values, after), weights, bias in zip(pairwise(nets), self._weights, self._biases, strict=True)
                 ]
                 first = self._first[where].reshape((r, 1, -1, fan_in), copy=False)

@@ -27,10 +27,7 @@ class Model:
     def predict(self, inputs: Array) -> Array:
         """Class indices (patterns,), or targets (patterns, targets) in their own units."""
         coding = Coding(self.description["fills"], self.description["levels"])
-        scaled, target_scale = (
-            self._scale("input_scale").apply(coding.apply(inputs)),
-            self._scale("target_scale"),
-        )
+        scaled, target_scale = (self._scale("input_scale").apply(coding.apply(inputs)), self._scale("target_scale"))
         network = Network.of(scaled.shape[1], len(target_scale.factor), self.settings)
         outputs = answers.member_outputs(network, self.weights, scaled)
         if self.classes:

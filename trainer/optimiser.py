@@ -43,7 +43,10 @@ class Group:
         """A random stream of the runs' own, which checkpoints save. Each needs a purpose of its own."""
         if purpose in self.streams:
             raise ValueError(f"there is already a stream for {purpose!r}")
-        self.streams[purpose] = Uniforms([run.stream(purpose) for run in self.runs], shape, self.shared("precision"))
+        # Configurations are paired by seed, so a sweep's runs draw the same numbers.
+        sources = {(run.seed, run.lane): run.stream(purpose) for run in self.runs}
+        of_runs = [sources[run.seed, run.lane] for run in self.runs]
+        self.streams[purpose] = Uniforms(of_runs, shape, self.shared("precision"))
         return self.streams[purpose]
 
     def repeated(self, times: int, word: str) -> "Group":

@@ -22,15 +22,7 @@ class Pso(Optimiser):
 
     state: ClassVar[tuple[str, ...]] = ("positions", "velocities", "bests", "best_errors", "asked", "v_max")
     parameters: ClassVar[tuple[Parameter, ...]] = (
-        *(
-            TOPOLOGY,
-            SWARM_SIZE,
-            controls.CONSTRICTION,
-            controls.INERTIA,
-            controls.C1,
-            controls.C2,
-            controls.V_MAX,
-        ),
+        *(TOPOLOGY, SWARM_SIZE, controls.CONSTRICTION, controls.INERTIA, controls.C1, controls.C2, controls.V_MAX),
         *(controls.INERTIA_END, controls.C1_END, controls.C2_END, controls.V_MAX_DECAY, WEIGHT_BOUND),
     )
     positions: Array

@@ -128,6 +128,5 @@ class Search:
             so_far[self._rows(run, values)] = saved[name]
         for purpose, stream in self._group.streams.items():
             stream.restore(
-                self._rows(run, stream),
-                {name: saved[f"{purpose}.{name}"] for name in ("generators", "unused")},
+                self._rows(run, stream), {name: saved[f"{purpose}.{name}"] for name in ("generators", "unused")}
             )

@@ -21,24 +21,32 @@ def generator(seed: int, purpose: str, kind: str = "sfc64") -> np.random.Generat
 
 
 class Uniforms:
-    """Repeated draws of one shape for several runs: the values of `Generator.random`, made in blocks."""
+    """Repeated draws of one shape for several runs: the values of `Generator.random`, made in blocks.
+
+    Runs that are given the very same generator share its values, which are then made only once.
+    """
 
     def __init__(self, generators: Sequence[np.random.Generator], shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        self._generators = generators
+        self._generators = list(dict.fromkeys(generators))
+        places = {source: place for place, source in enumerate(self._generators)}
+        self._sources = np.array([places[source] for source in generators])
         self._out = aligned((len(generators), *shape), dtype)
         size = math.prod(shape)
         draws = max(1, BLOCK_VALUES // size)
         draws += draws * size % 2  # a raw word makes two values
         self._from_words = self._out.dtype == np.float32 and isinstance(generators[0].bit_generator, np.random.SFC64)
         self._unit = self._out.dtype.type(2.0**-FLOAT32_BITS if self._from_words else 1)
-        self._block = aligned((len(generators), draws, *shape), dtype)
+        self._block = aligned((len(self._generators), draws, *shape), dtype)
         self._used = draws
 
     def draw(self, high: Array | float = 1.0) -> Array:
         """Values in [0, high), of shape (runs, *shape). The next draw overwrites them."""
         if self._used == self._block.shape[1]:
             self._refill()
-        np.multiply(self._block[:, self._used], high * self._unit, self._out)
+        values = self._block[:, self._used]
+        if 1 < len(values) < len(self._out):
+            values = values[self._sources]
+        np.multiply(values, high * self._unit, self._out)
         self._used += 1
         return self._out
 
@@ -52,21 +60,20 @@ class Uniforms:
                 source.random(dtype=row.dtype, out=row)
         self._used = 0
 
-    def last(self, *index: Array | slice) -> Array:
+    def last(self, rows: Array, *index: Array | slice) -> Array:
         """Part of the latest draw, in [0, 1)."""
-        values: Array = self._block[:, self._used - 1][index] * self._unit
-        return values
+        return self._block[:, self._used - 1][self._sources[rows], *index] * self._unit
 
     def save(self, rows: slice) -> dict[str, Array]:
-        states = [source.bit_generator.state for source in self._generators[rows]]
+        states = [self._generators[source].bit_generator.state for source in self._sources[rows]]
         text = json.dumps(states, default=np.ndarray.tolist).encode()
-        return {"generators": np.frombuffer(text, np.uint8), "unused": self._block[rows, self._used :].copy()}
+        return {"generators": np.frombuffer(text, np.uint8), "unused": self._block[self._sources[rows], self._used :]}
 
     def restore(self, rows: slice, saved: Mapping[str, Array]) -> None:
-        for source, state in zip(self._generators[rows], json.loads(saved["generators"].tobytes()), strict=True):
-            source.bit_generator.state = state
+        for source, state in zip(self._sources[rows], json.loads(saved["generators"].tobytes()), strict=True):
+            self._generators[source].bit_generator.state = state
         self._used = self._block.shape[1] - saved["unused"].shape[1]
-        self._block[rows, self._used :] = saved["unused"]
+        self._block[self._sources[rows], self._used :] = saved["unused"]
 
     def __len__(self) -> int:
-        return len(self._generators)
+        return len(self._sources)

@@ -66,7 +66,7 @@ class Training:
 def groups(data: Dataset, runs: Sequence[Run]) -> Iterator[list[int]]:
     """The indices of `runs`, in the groups that are best stepped together."""
     by_shape: dict[object, list[int]] = {}
-    for index, (settings, seed, _) in enumerate(runs):
+    for index, (settings, seed, _) in sorted(enumerate(runs), key=lambda item: item[1].seed):  # to share their streams
         by_shape.setdefault((shape_of(settings), categories_in_training(data, settings, seed)), []).append(index)
     for indices in by_shape.values():
         parts = math.ceil(len(indices) / group_size(data, runs[indices[0]].settings))

@@ -36,11 +36,7 @@ def cpu_name() -> str:
 
 
 def this_worker(slots: int) -> Worker:
-    versions = {
-        "swarmsweep": version("swarmsweep"),
-        "numpy": np.__version__,
-        "python": platform.python_version(),
-    }
+    versions = {"swarmsweep": version("swarmsweep"), "numpy": np.__version__, "python": platform.python_version()}
     started = psutil.Process().create_time()
     return Worker(uuid.uuid4().hex[:16], socket.gethostname(), os.getpid(), started, slots, cpu_name(), versions)
 

@@ -102,8 +102,5 @@ def per_seed(results: StoredResults, name: str) -> Chart:
 
     caption = f"A thin line for each seed (at most {MOST_SEED_LINES}), and their median.{featured(results)[1]}"
     return Chart(
-        name,
-        f"{name.capitalize()} over training",
-        caption,
-        lambda: _over_training(results, name, draw, [], log),
+        name, f"{name.capitalize()} over training", caption, lambda: _over_training(results, name, draw, [], log)
     )

@@ -19,10 +19,7 @@ def _draw(plot: Parallel, colour: str) -> Figure:
     faint = min(0.9, 8 / np.sqrt(len(lines)))
     for rows, style in (
         (~plot.highlighted, {"colors": GREY, "linewidths": 0.6, "alpha": faint}),
-        (
-            plot.highlighted,
-            {"colors": colour, "linewidths": 0.8, "alpha": min(0.9, 1.5 * faint)},
-        ),
+        (plot.highlighted, {"colors": colour, "linewidths": 0.8, "alpha": min(0.9, 1.5 * faint)}),
         (plot.extreme, {"colors": "black", "linewidths": 0.9, "linestyles": "--"}),
     ):
         axes.add_collection(LineCollection(list(lines[rows]), rasterized=len(lines) > RASTER_ABOVE, **style))
@@ -33,14 +30,7 @@ def _draw(plot: Parallel, colour: str) -> Figure:
         for place, text in axis.ticks:
             if place - last >= LEAST_TICK_GAP:
                 axes.annotate(
-                    text,
-                    (x, place),
-                    (-4, 0),
-                    textcoords="offset points",
-                    ha="right",
-                    va="center",
-                    size=7,
-                    bbox=backing,
+                    text, (x, place), (-4, 0), textcoords="offset points", ha="right", va="center", size=7, bbox=backing
                 )
                 last = place
     axes.set_xticks(range(len(plot.axes)), [axis.label for axis in plot.axes])

@@ -56,8 +56,7 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
             log_scale(axes, "y")
     if joined and others:
         legend(
-            figure,
-            [(name, {"color": c, "marker": m}) for name, c, m in zip(series, COLOURS, MARKERS, strict=False)],
+            figure, [(name, {"color": c, "marker": m}) for name, c, m in zip(series, COLOURS, MARKERS, strict=False)]
         )
     return figure
 
@@ -65,8 +64,5 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
 def chart(results: Results, measure: str, factor: str) -> Chart:
     caption = "Each point is one configuration's median over seeds; a bar, where drawn, spans the quartiles."
     return Chart(
-        f"{measure}-against-{factor}",
-        f"{measure} against {factor}",
-        caption,
-        lambda: _draw(results, measure, factor),
+        f"{measure}-against-{factor}", f"{measure} against {factor}", caption, lambda: _draw(results, measure, factor)
     )

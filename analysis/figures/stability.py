@@ -15,14 +15,7 @@ CONTROLS = ["inertia", "c1", "c2"]
 def _draw(points: pd.DataFrame, measure: str) -> Figure:
     figure = Figure((PAGE_INCHES, 3.3), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
-    style = {
-        "c": points["rank"],
-        "cmap": "viridis",
-        "s": 24,
-        "edgecolors": "black",
-        "linewidths": 0.3,
-        "zorder": 3,
-    }
+    style = {"c": points["rank"], "cmap": "viridis", "s": 24, "edgecolors": "black", "linewidths": 0.3, "zorder": 3}
     left.scatter(points["c2"], points["inertia"], **style)
     dots = right.scatter(points["c1"] + points["c2"], points["inertia"], **style)
     left.set(xlabel="c2", ylabel="inertia")

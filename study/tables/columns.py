@@ -15,6 +15,9 @@ from swarmsweep.trainer.arrays import Array
 LARGEST = 1e30  # what float32 can still square and sum, once scaled
 _UNIT = r"^[$€£¥]\s?|\s?[%$€£¥]$"
 _GROUP_MARK = r"(\d)['’ \x{00a0}\x{202f}](\d\d\d)"
+_TIDYING = (("−", "-"), (r"^\((.*)\)$", r"-\1"), (r"^-[$€£¥]", "-"), (_UNIT, ""), *[(_GROUP_MARK, r"\1\2")] * 2)
+_GROUPED = r"^-?([1-9]\d?\d?\.\d\d\d|\d+)$"
+SAMPLE = 1000
 
 
 def _spelling(point: str, group: str) -> str:
@@ -38,12 +41,14 @@ class Columns:
     def __init__(self, sheet: Sheet, decimal: str | None = None) -> None:
         self._sheet, self._decimal = sheet, decimal
 
-    def _tidied(self, index: int) -> pa.Array:
+    def _tidied(self, index: int, rows: int | None = None) -> pa.Array:
         """Without gaps, currency and per cent signs, and the marks between thousands that cannot mislead."""
-        cells = pc.replace_substring(_without(self._sheet.columns[index], NUMBER_GAPS), "−", "-")
-        cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
-        cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, r"^-[$€£¥]", "-"), _UNIT, "")
-        return pc.replace_substring_regex(pc.replace_substring_regex(cells, _GROUP_MARK, r"\1\2"), _GROUP_MARK, r"\1\2")
+        cells = _without(self._sheet.columns[index][:rows], NUMBER_GAPS)
+        if not pc.any(pc.match_substring_regex(cells, r"[^-+0-9.,eE]")).as_py():
+            return cells
+        for pattern, replacement in _TIDYING:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+        return cells
 
     def _readable(self, cells: pa.Array) -> dict[str, Array]:
         return {mark: _mask(pc.match_substring_regex(cells, pattern)) for mark, pattern in _SPELLINGS.items()}
@@ -56,7 +61,7 @@ class Columns:
     @cached_property
     def _files_evidence(self) -> dict[int, Counter[str]]:
         texts = [index for index, column in enumerate(self._sheet.columns) if pa.types.is_string(column.type)]
-        return {index: self._evidence(self._readable(self._tidied(index)[:1000])) for index in texts}
+        return {index: self._evidence(self._readable(self._tidied(index, SAMPLE))) for index in texts}
 
     @cached_property
     def _all_evidence(self) -> Counter[str]:
@@ -72,9 +77,10 @@ class Columns:
         column = self._sheet.columns[index]
         if pa.types.is_string(column.type):
             try:
-                values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
-                grouped = pc.all(pc.match_substring_regex(column, r"^-?([1-9]\d?\d?\.\d\d\d|\d+)$")).as_py()
-                dotted = grouped and pc.any(pc.match_substring(column, ".")).as_py()
+                values = _without(column, NUMBER_GAPS).cast(pa.float64()).to_numpy(zero_copy_only=False)
+                cells = column.filter(~np.isnan(values)) if np.isnan(values).any() else column
+                grouped = all(pc.all(pc.match_substring_regex(c, _GROUPED)).as_py() for c in (cells[:SAMPLE], cells))
+                dotted = grouped and pc.any(pc.match_substring(cells, ".")).as_py()
                 if dotted and (self._decimal or self._others_mark(index)) == ",":
                     values = self._spelt(index, required)
             except pa.ArrowInvalid:

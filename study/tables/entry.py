@@ -114,10 +114,7 @@ class _Reader:
         self._categorical = named | sheet.declared_categories
 
     def dataset(self, guess_task: bool) -> Dataset:
-        task, names = (
-            self._entry.task or self._task(guess_task),
-            [self._sheet.names[i] for i in self._targets],
-        )
+        task, names = (self._entry.task or self._task(guess_task), [self._sheet.names[i] for i in self._targets])
         if task == "classification":
             classes, targets = self._classes()
         else:

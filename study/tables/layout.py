@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -125,16 +126,22 @@ def _find_header(
     return None, start
 
 
+def _repeats(row: Row, names: list[str]) -> bool:
+    filled = row.filled()
+    return len(filled) == len(names) and all(plain(cell) == name for cell, name in zip(filled, names, strict=True))
+
+
 def _data_rows(
     rows: Iterable[Row], profile: Profile, header: Row | None, skipped: list[Row], word: str
 ) -> Iterator[Row]:
     """A remark among the data is a fault, unless it is a comment or a total: only those at the end are a footer."""
     held: list[Row] = []
+    names = list(map(plain, header.filled())) if header else []
     first, half, empty = profile.used[0], len(profile.used) / 2, profile.width - len(profile.used)
     for row in rows:
         cells = row.cells
-        usual = len(cells) == profile.width and cells.count("") - empty < half and cells[first][:1].isdigit()
-        if not usual and header and list(map(plain, row.filled())) == list(map(plain, header.filled())):
+        usual = len(cells) == profile.width and cells.count("") - empty < half and looks_numeric(cells[first])
+        if not usual and _repeats(row, names):
             skipped.append(row)
         elif not usual and profile.is_remark(row):
             (skipped if profile.is_comment(row) or _SUBTOTAL.fullmatch(row.filled()[0]) else held).append(row)
@@ -186,16 +193,19 @@ def read_rows(rows: Iterable[Row], wanted: Collection[str], header: bool | None,
         raise SwarmsweepError(f"the header has {len(names)} names, but the rows have {profile.width} cells.")
     names = [(names[i].lstrip("# ") if i < len(names) else "") or unnamed(i) for i in range(profile.width)]
 
-    lines: list[int] = []
+    width, lines = profile.width, list[int]()
     parts: list[list[pa.Array]] = [[] for _ in names]
     data = _data_rows(itertools.chain(sample[start:], remaining), profile, top, skipped, word)
     while chunk := list(itertools.islice(data, CHUNK_CELLS // profile.width + 1)):
         lines += [row.line for row in chunk]
         check_size(len(lines), len(profile.used))
-        padded = itertools.zip_longest(names, *(row.cells for row in chunk), fillvalue="")
-        for part, (_, *cells) in zip(parts, padded, strict=False):
-            text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
-            part.append(pc.if_else(pc.equal(text, ""), None, text))
+        cells: list[str] = []
+        for row in chunk:
+            cells += row.cells if len(row.cells) == width else (row.cells + [""] * width)[:width]
+        text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+        text = pc.if_else(pc.equal(text, ""), None, text).take(np.arange(len(cells)).reshape(-1, width).T.ravel())
+        for index, part in enumerate(parts):
+            part.append(text.slice(index * len(chunk), len(chunk)))
     if not lines:
         raise SwarmsweepError("it has no rows of data.")
     if len(profile.used) == 1:

@@ -78,9 +78,10 @@ def read(path: Path) -> Iterator[Row]:
         raise SwarmsweepError("it is empty.")
     separator, width = _separator(sample)
     check_size(text.count(separator) // max(1, width - 1) if separator != " " else text.count("\n"), width)
+    quoted = '"' in text
     for row in _rows(_lines(text), separator):
-        if len(row.cells) > 0 and row.cells[-1].count("\n") > 1 and row.cells[-1].count(separator) >= width:
+        if row.cells and row.cells[-1].count("\n") > 1 and row.cells[-1].count(separator) >= width:
             raise SwarmsweepError(f"line {row.line} has a quotation mark that is never closed.")
-        if "\n" in "".join(row.cells) and any(_swallows_rows(cell, separator, width) for cell in row.cells):
+        if quoted and "\n" in "".join(row.cells) and any(_swallows_rows(cell, separator, width) for cell in row.cells):
             raise SwarmsweepError(f"line {row.line} has a quotation mark that is closed only in a later row.")
         yield row

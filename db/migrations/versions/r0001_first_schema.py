@@ -42,10 +42,7 @@ def _bookkeeping() -> None:
     platform = op.create_table("platform", required("id", TEXT), required("reconciled_at", FLOAT))
     op.bulk_insert(platform, [{"id": uuid.uuid4().hex, "reconciled_at": 0.0}])
     op.create_table(
-        "parameter",
-        sa.Column("name", KEY, primary_key=True),
-        required("kind", TEXT),
-        required("position", INT),
+        "parameter", sa.Column("name", KEY, primary_key=True), required("kind", TEXT), required("position", INT)
     )
     op.create_table(
         "worker",

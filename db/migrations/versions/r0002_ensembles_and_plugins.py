@@ -36,10 +36,7 @@ def upgrade() -> None:
         )
     else:
         activation = "json_extract(params, '$.activation')"
-        merged, output = (
-            "json_patch(params, :defaults)",
-            f"json_set(params, '$.output_activation', {activation})",
-        )
+        merged, output = ("json_patch(params, :defaults)", f"json_set(params, '$.output_activation', {activation})")
     op.execute(sa.text(f"UPDATE setup SET params = {merged}").bindparams(defaults=DEFAULTS))
     op.execute(f"UPDATE setup SET params = {output} WHERE {activation} <> 'adaptive'")
 
