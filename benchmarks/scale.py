@@ -71,25 +71,25 @@ def costs() -> None:
         platform.submit(study)
         enqueue = (time.perf_counter() - began) * 1000 / study.size
         with database.read() as session:
-            ids = list(session.run(f"SELECT id FROM run ORDER BY id LIMIT {STORED_RUNS}").scalars())
+            ids = list(session.run(f"SELECT id FROM run ORDER BY id LIMIT {2 * STORED_RUNS}").scalars())
 
-        def ours() -> None:
-            for start in range(0, STORED_RUNS, BATCH):
+        def ours(ids: list[str], between_transactions: Callable[[], None]) -> None:
+            for start in range(0, len(ids), BATCH):
                 with database.write() as session:
                     claims.setups_of(session, ids[start : start + BATCH])
                     held = claims.claim(session, ids[start : start + BATCH], Holder("w", 1), 15)
+                between_transactions()
                 with database.write() as session:
                     finished = {claim: Finished(samples[(start + n) % 10], 0.1) for n, claim in enumerate(held)}
                     results.commit(session, finished, "w")
+                between_transactions()
 
         print_header("per run", "enqueue, ms", "client CPU, ms", "server CPU, ms", "kB")
         size = kilobytes(database)
-        print_row(
-            "swarmsweep",
-            f"{enqueue:.3f}",
-            *cpu_ms(stack, ours, STORED_RUNS),
-            (kilobytes(database) - size) / STORED_RUNS,
-        )
+        spent = cpu_ms(stack, lambda: ours(ids[:STORED_RUNS], lambda: None), STORED_RUNS)
+        print_row("swarmsweep", f"{enqueue:.3f}", *spent, (kilobytes(database) - size) / STORED_RUNS)
+        spent = cpu_ms(stack, lambda: ours(ids[STORED_RUNS:], database.close), STORED_RUNS)
+        print_row("the same, connecting for each transaction", "", *spent, "")
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         storage = stack.db_url.replace("postgresql:", "postgresql+psycopg2:")

@@ -48,7 +48,7 @@ def test_the_thesis_tests_come_out_of_its_tables():
             if abs(row.p_adjusted - wanted) > 0.00051:
                 differing.append((table, row.a, row.b, row.p_adjusted, wanted))
     # Rounding to the printed digits made ties in three cells.
-    assert len(differing) <= 3, differing
+    assert len(differing) == 3, differing
     assert {cell[0] for cell in differing} <= {"6.3", "6.5"}
 
 
