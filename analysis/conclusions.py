@@ -58,11 +58,18 @@ def _judged(verdict: str, expected: str) -> bool | None:
 
 
 def _no_difference(evidence: Evidence) -> Finding:
-    tests = [Question("algorithm", metric) for metric in ("e_t", "e_g", "rho_f")]
-    verdicts = pd.concat(compare(evidence.results, question).per_dataset["verdict"] for question in tests)
-    shown = int(verdicts.isin([LOWER, HIGHER]).sum())
-    text = f"{shown} of {len(verdicts)} tests of e_t, e_g and rho_f show a difference."
-    return None if (verdicts == UNDECIDED).any() else not shown, text
+    found = {metric: compare(evidence.results, Question("algorithm", metric)) for metric in ("e_t", "e_g", "rho_f")}
+    within = pd.concat(each.per_dataset["verdict"] for each in found.values())
+    shown = int(within.isin([LOWER, HIGHER]).sum())
+    across = [
+        f"{metric} is {row.verdict} (ratio {row.estimate:.3g}, p = {row.p_adjusted:.2g})"
+        for metric, each in found.items()
+        for row in each.across.itertuples()
+        if row.verdict in (LOWER, HIGHER)
+    ]
+    text = f"Within data sets, {shown} of {len(within)} tests of e_t, e_g and rho_f show a difference."
+    text += f" Across them, GCPSO's {listed(across)}." if across else ""
+    return None if (within == UNDECIDED).any() else not shown and not across, text
 
 
 def _early_overfitting(evidence: Evidence) -> Finding:

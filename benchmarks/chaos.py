@@ -3,15 +3,19 @@
 python benchmarks/chaos.py [FAULTS [SEED]]
 
 Leases have their default length. Checkpoints are every two seconds, so that the long runs resume many times.
+It needs root, to put the servers on a small file system that it can fill.
 """
 
 import random
 import signal
+import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 import redis
@@ -35,6 +39,31 @@ niches = {{ iterations = 150, algorithm = "niche_pso" }}
 stopping = {{ iterations = 900, stop = "stagnation", patience = 30 }}
 """
 LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2\n[params]\niterations = 60000\nalgorithm = "gcpso"\n'
+POISONED = 'name = "poisoned"\ndatasets = ["servo"]\nseeds = {seeds}\n[params]\niterations = 50\nhidden = 3\n'
+POISON = """
+import sys
+if "swarmsweep.worker.child" in sys.orig_argv:
+    import ctypes, numpy, resource
+    from swarmsweep.trainer.training import Training
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    start = Training.__init__
+    def poisoned(self, data, runs):
+        for run in runs:
+            if run.settings["hidden"] == 3 and run.seed < 3:
+                [lambda: 1 / 0, lambda: ctypes.string_at(0), lambda: numpy.ones(2**55)][run.seed]()
+        start(self, data, runs)
+    Training.__init__ = poisoned
+"""
+
+
+@contextmanager
+def small_disk() -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1g", "tmpfs", folder], check=True)
+        try:
+            yield folder
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def family(pid: int) -> list[psutil.Process]:
@@ -123,6 +152,14 @@ class Chaos:
     def lose_postgres_for_a_minute(self) -> None:
         self._restart(self.stack.postgres, kill=False, away=OUTAGE_SECONDS)
 
+    def fill_the_disk(self) -> None:
+        with tempfile.TemporaryFile(dir=self.site.folder, buffering=0) as ballast:
+            with suppress(OSError):
+                while True:
+                    ballast.write(bytes(1 << 20))
+            time.sleep(8)
+        self.stack.postgres.start()  # it stops itself if its write-ahead log found no room
+
     def _restart(self, server: object, kill: bool, away: float = 0.1) -> None:
         if kill:
             send(family(server.pid), signal.SIGKILL)
@@ -170,13 +207,17 @@ def compare(disturbed: Database, calm: Database) -> str:
 
 
 def main(faults: int, seed: int) -> None:
-    with cluster(checkpoint_seconds="2") as (site, stack), laptop() as calm:
+    with small_disk() as disk, cluster(parent=disk, checkpoint_seconds="2") as (site, stack), laptop() as calm:
+        site.write("sitecustomize.py", POISON)
+        site.environment["PYTHONPATH"] = str(site.folder)
         site.run("submit", site.write("long.toml", LONG))
         chaos, database = Chaos(site, stack, seed), Database(stack.db_url)
         try:
             print(f"Lost work ran again after {recovery_seconds(chaos, database):.1f} s", flush=True)
-            plan = chaos.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults - 1)
+            plan = chaos.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults - 2)
             plan.insert(faults // 2, "lose_postgres_for_a_minute")
+            plan.insert(faults // 4, "fill_the_disk")
+            site.run("submit", site.write("poisoned.toml", POISONED.format(seeds=10)))
             for fault in plan:
                 if unfinished(database, "pending") < 100:  # every fault must find the study unfinished
                     chaos.extend()
@@ -190,7 +231,9 @@ def main(faults: int, seed: int) -> None:
         finally:
             for worker in chaos.workers:
                 send(family(worker.pid), signal.SIGKILL)
-        for name in ("chaos.toml", "long.toml"):
+        print("Failed:", site.sql("SELECT study, seed, failures, error FROM runs WHERE state = 'failed' ORDER BY 2"))
+        site.write("healthy.toml", POISONED.format(seeds=list(range(3, 10))))
+        for name in ("chaos.toml", "long.toml", "healthy.toml"):
             calm.run("run", site.folder / name)
         print(f"{faults} faults, {compare(database, Database(calm.folder / 'swarmsweep.db'))}")
 

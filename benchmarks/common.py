@@ -81,8 +81,8 @@ def laptop() -> Iterator[Site]:
 
 
 @contextmanager
-def cluster(host: str = "127.0.0.1", **settings: str) -> Iterator[tuple[Site, Stack]]:
-    with tempfile.TemporaryDirectory() as folder:
+def cluster(host: str = "127.0.0.1", parent: str | None = None, **settings: str) -> Iterator[tuple[Site, Stack]]:
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
         stack = Stack(Path(folder, "services"))
         stack.start(host=host)
         try:

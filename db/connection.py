@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -85,7 +85,7 @@ class Database:
         turn: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         """`turn` is held around each transaction that needs a new connection."""
-        self._turn = turn
+        self._turn, self._keeps_connection = turn, False
         self.address = Address.parse(str(location))
         self.postgres = self.address.url.get_backend_name() == "postgresql"
         if self.postgres:
@@ -146,7 +146,8 @@ class Database:
         driver = self._engine.dialect.loaded_dbapi
         try:
             with self._connected() as connection:
-                if not connection.info.get("keep", True):
+                self._keeps_connection = connection.info.get("keep", True)
+                if not self._keeps_connection:
                     connection.detach()
                 try:
                     yield Session(connection)
@@ -162,7 +163,7 @@ class Database:
     def _connected(self) -> Iterator[sa.Connection]:
         """A server with no connection to spare is busy, not away: others hold theirs only briefly."""
         deadline = time.monotonic() + CROWDED_SECONDS
-        with nullcontext() if cast(sa.QueuePool, self._engine.pool).checkedin() else self._turn():
+        with nullcontext() if self._keeps_connection else self._turn():
             while True:
                 try:
                     connection = self._engine.connect()

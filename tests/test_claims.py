@@ -1,12 +1,15 @@
 """The protocol itself, in any order of events, on both databases."""
 
 import random
+from contextlib import ExitStack, closing, nullcontext
 
+import psycopg2
 import pytest
 from harness import study
 
 from swarmsweep.db import claims, results
 from swarmsweep.db.claims import Holder
+from swarmsweep.db.connection import Database
 from swarmsweep.db.results import Finished
 from swarmsweep.scheduler.submit import submit
 from swarmsweep.study.file import parse
@@ -46,3 +49,16 @@ def test_only_the_latest_claim_can_commit_and_only_once(user, seed):
     assert dict(user.sql("SELECT run_id, attempts FROM result")) == done != {}
     assert user.count("running") == len(standing)
     assert user.one("SELECT max(failures) FROM run") == 0
+
+
+def test_on_a_crowded_server_every_transaction_takes_a_turn_and_leaves_no_connection(cluster):
+    turns = []
+    with ExitStack() as crowd:
+        for _ in range(30):
+            crowd.enter_context(closing(psycopg2.connect(cluster.db)))
+        database = Database(cluster.db, turn=lambda: nullcontext(turns.append(1)))
+        backends = set()
+        for _ in range(3):
+            with database.write() as session:
+                backends.add(session.run("SELECT pg_backend_pid()").scalar())
+    assert len(turns) == len(backends) == 3

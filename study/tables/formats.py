@@ -50,7 +50,9 @@ def _spreadsheet(path: Path, wanted: Collection[str], header: bool | None, sheet
         book = CalamineWorkbook.from_path(path)
         if sheet is not None and sheet not in book.sheet_names:
             raise SwarmsweepError(f"it has no sheet {sheet!r}. {suggest(str(sheet), book.sheet_names)}")
-        pages = [book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)]
+        pages = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)
+        ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise SwarmsweepError(f"it is not a spreadsheet that can be read: {error}.") from None
     tables = [page for page in pages if page.height > 2 and page.width > 1] or [page for page in pages if page.height]
