@@ -13,15 +13,17 @@ from swarmsweep.study.errors import SwarmsweepError
 
 def init(
     path: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write.")] = Path("study.toml"),
-    bundled: Annotated[
-        str | None, typer.Option("--from", metavar="STUDY", help="Copy a bundled study instead.")
-    ] = None,
+    source: Annotated[str | None, typer.Option("--from", metavar="STUDY", help="Copy a bundled study instead.")] = None,
 ) -> None:
     """Write a commented study file to start from."""
-    from swarmsweep.study.file import load
+    from swarmsweep.study.file import bundled
     from swarmsweep.study.template import template
+    from swarmsweep.study.values import known_name
 
-    text = load(bundled).source if bundled else template(path.stem)
+    if source:
+        text = bundled()[known_name(source, bundled(), "bundled study", "--from")].read_text("utf-8")
+    else:
+        text = template(path.stem)
     if not path.suffix:
         path = path.with_suffix(".toml")
     try:

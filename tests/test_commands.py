@@ -22,6 +22,12 @@ def test_init_writes_a_study_that_runs_and_never_overwrites(laptop):
     assert [path.name for path in laptop.folder.iterdir()] == ["mine.toml"]
 
 
+def test_copying_a_bundled_study_reads_none_of_its_data(laptop):
+    laptop.set(data=laptop.folder)  # ozone is not there
+    laptop.ok("init", "mine.toml", "--from", "ensembles")
+    assert "niche_pso" in (laptop.folder / "mine.toml").read_text()
+
+
 def test_the_catalogues_name_what_is_bundled(laptop):
     assert "30600" in laptop.ok("studies")
     assert "Fisher" in laptop.ok("datasets")
