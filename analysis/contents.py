@@ -11,7 +11,7 @@ from swarmsweep.analysis.compare import compare
 from swarmsweep.analysis.figures import curves, ranks, response, stability
 from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.figures.chart import Chart
-from swarmsweep.analysis.parallel import for_browser, parallel
+from swarmsweep.analysis.parallel import MOST_LINES_TO_BRUSH, for_browser, parallel
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.analysis.scale import trivial_errors
 from swarmsweep.analysis.significance import UNDECIDED
@@ -22,7 +22,6 @@ from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.questions import Question
 
 MOST_LEVELS_COMPARED = 24
-MOST_LINES_TO_BRUSH = 20_000
 LEAST_FOR_EXTENTS = 15
 
 
@@ -58,14 +57,7 @@ def chapter(results: StoredResults) -> Chapter:
         [*findings, *(_best(results) if varied else _only(results)), overfitting.sentence(cells)],
         [
             _configurations(results, varied),
-            Section(
-                "Over the course of training",
-                items=[
-                    curves.errors(results),
-                    *(curves.per_seed(results, name) for name in results.traced),
-                    overfitting.table(cells),
-                ],
-            ),
+            Section("Over the course of training", items=[*curves.every_trace(results), overfitting.table(cells)]),
             *comparisons,
             Section(
                 "Summary tables", items=[*(summaries.mean_table(results, m) for m in results.measures), _scale(results)]

@@ -14,6 +14,7 @@ from swarmsweep.trainer.arrays import Array
 SHOWN_MEASURES = ("e_t", "e_g", "e_v", "rho_f", "diversity")
 LOG_RATIO = 20
 MOST_TICKS = 12
+MOST_LINES_TO_BRUSH = 20_000
 PLACE_DIGITS = 4
 
 

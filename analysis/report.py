@@ -28,8 +28,9 @@ def prepare(environment: jinja2.Environment) -> jinja2.Environment:
 def _chapters(database: Database, name: str) -> tuple[list[Chapter], list[str]]:
     """The chapters, and the studies of a collection that have no results."""
     with database.read() as session:
-        names = [study.name for study in studies.members(session, name)]
-        started = [each for each in names if backlog.has_runs(session, "done", studies.find(session, each).id)]
+        members = studies.members(session, name)
+        started = [study.name for study in members if backlog.has_runs(session, "done", study.id)]
+    names = [study.name for study in members]
     if names == [name]:
         return [chapter(load(database, name))], []
     missing = [member for member in COLLECTIONS[name] if member not in started]

@@ -62,9 +62,7 @@ class Results:
     @cached_property
     def mixes_encodings(self) -> bool:
         """Squared errors are then in different units, and only error rates can be compared."""
-        return (
-            "encoded_as" in self.runs and self.runs.groupby("dataset", observed=True)["encoded_as"].nunique().max() > 1
-        )
+        return self.runs.groupby("dataset", observed=True)["encoded_as"].nunique().max() > 1
 
     @property
     def notes(self) -> list[str]:

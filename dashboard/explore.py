@@ -8,15 +8,13 @@ from flask.typing import ResponseReturnValue
 from swarmsweep.analysis import details, selection
 from swarmsweep.analysis.figures import curves
 from swarmsweep.analysis.figures import parallel as parallel_figure
-from swarmsweep.analysis.parallel import Parallel, for_browser, parallel
+from swarmsweep.analysis.parallel import MOST_LINES_TO_BRUSH, Parallel, for_browser, parallel
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.dashboard.context import chosen_results, number_argument, source
 from swarmsweep.dashboard.exhibits import Exhibit, page
 from swarmsweep.study.errors import SwarmsweepError
 
 pages = Blueprint("explore", __name__)
-
-MOST_LINES = 20_000
 
 
 def _narrowed(whole: StoredResults) -> StoredResults:
@@ -29,9 +27,9 @@ def _best() -> bool:
 
 
 def _plot(results: StoredResults) -> Parallel:
-    if len(results.means) > MOST_LINES:
+    if len(results.means) > MOST_LINES_TO_BRUSH:
         raise SwarmsweepError(
-            f"This would be {len(results.means):,} lines; the limit is {MOST_LINES:,}. Choose one data set."
+            f"This would be {len(results.means):,} lines; the limit is {MOST_LINES_TO_BRUSH:,}. Choose one data set."
         )
     metric = request.args.get("metric")
     share = (number_argument("share", 1, 100) or 20) / 100
@@ -67,7 +65,7 @@ def selected() -> ResponseReturnValue:
     ]
     if chosen.any():
         within = selection.runs_of(results, plot, chosen)
-        items += [curves.errors(within), *(curves.per_seed(within, name) for name in within.traced[:1])]
+        items += curves.every_trace(within)[:2]
     return page("selection.html", items)
 
 
@@ -84,7 +82,7 @@ def configuration() -> ResponseReturnValue:
     results = _narrowed(chosen_results())
     if len(results.means) > 1:
         raise SwarmsweepError("Choose a configuration on the Explore page.")
-    charts = [curves.errors(results), *(curves.per_seed(results, name) for name in results.traced)]
+    charts = curves.every_trace(results)
     return page("configuration.html", [*charts, details.seeds(results)], results=results, cell=results.means.iloc[0])
 
 
@@ -94,6 +92,6 @@ def run() -> ResponseReturnValue:
     results = replace(results, runs=results.runs[results.runs["run_id"] == request.args.get("run")].head(1))
     if results.runs.empty:
         raise SwarmsweepError("This study has no finished run with that id.")
-    charts = [curves.errors(results), *(curves.per_seed(results, name) for name in results.traced)]
+    charts = curves.every_trace(results)
     items: list[Exhibit] = [*(replace(chart, caption="") for chart in charts), *details.of_run(results)]
     return page("run.html", items, results=results, run=results.runs.iloc[0])

@@ -11,6 +11,7 @@ import pandas as pd
 from swarmsweep.cli.options import DEFAULT_DB, MOST_SLOTS
 from swarmsweep.db.connection import Database
 from swarmsweep.db.schema import open_database
+from swarmsweep.scheduler.platform import Platform
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.file import from_mapping, load_all
 from swarmsweep.study.study import Study
@@ -56,15 +57,21 @@ def make_study(name: str, datasets: Any, **sections: Any) -> Study:
     return from_mapping(_as_toml(document, True), tomli_w.dumps(_as_toml(document, False)), name)
 
 
-def submit(study: Study | str | Path, db: Location = None, broker: str | None = None) -> None:
-    """Enqueue a study, and return."""
-    from swarmsweep.scheduler.platform import Platform
-
+@contextmanager
+def _submitted(
+    study: Study | str | Path, db: Location, broker: str | None
+) -> Iterator[tuple[Platform, dict[str, int]]]:
+    """The open platform, and each stored study's id by name."""
     studies = [study] if isinstance(study, Study) else load_all(study)
     platform = Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
     with closing(platform.database):
-        for each in studies:
-            platform.submit(each)
+        yield platform, {each.name: platform.submit(each).study_id for each in studies}
+
+
+def submit(study: Study | str | Path, db: Location = None, broker: str | None = None) -> None:
+    """Enqueue a study, and return."""
+    with _submitted(study, db, broker):
+        pass
 
 
 def run(
@@ -73,21 +80,19 @@ def run(
     """See a study through, and return its results. Raises if any run failed."""
     from swarmsweep.cli.progress_bar import progress_bar
     from swarmsweep.db.progress import failures
-    from swarmsweep.scheduler.platform import Platform
     from swarmsweep.worker.follow import follow
 
     if workers is not None:
         workers = checked(Parameter("workers", int, None, least=1, most=MOST_SLOTS), workers, "workers")
-    studies = [study] if isinstance(study, Study) else load_all(study)
-    platform = Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
-    with closing(platform.database) as database:
-        for name, study_id in [(each.name, platform.submit(each).study_id) for each in studies]:
+    with _submitted(study, db, broker) as (platform, ids):
+        database = platform.database
+        for name, study_id in ids.items():
             with progress_bar(name) as show:
                 failed = follow(database, study_id, workers, platform.queue, show).failed
             if failed:
                 with database.read() as session:
                     raise SwarmsweepError(f"{failed} runs of {name} failed: {failures(session, study_id)[0].cause}")
-    return pd.concat([results(each.name, db) for each in studies], ignore_index=True)
+    return pd.concat([results(name, db) for name in ids], ignore_index=True)
 
 
 def results(name: str, db: Location = None) -> pd.DataFrame:

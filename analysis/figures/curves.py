@@ -104,3 +104,8 @@ def per_seed(results: StoredResults, name: str) -> Chart:
     return Chart(
         name, f"{name.capitalize()} over training", caption, lambda: _over_training(results, name, draw, [], log)
     )
+
+
+def every_trace(results: StoredResults) -> list[Chart]:
+    """The errors first, then each other traced measure."""
+    return [errors(results), *(per_seed(results, name) for name in results.traced)]
