@@ -4,7 +4,7 @@
 // options.brushes: the ranges to start with, by axis name. options.link(line): a row's address.
 // options.onSelect(indices, brushes, settled) hears of every change; settled is false during a drag.
 function parallelPlot(root, data, options = {}) {
-  const MOST_ROWS = 200, TOP = 34, BOTTOM = 12, LEFT = 90, RIGHT = 60, LEAST_TICK_GAP = 13;
+  const MOST_ROWS = 200, TOP = 34, BOTTOM = 12, LEFT = 130, RIGHT = 60, LEAST_TICK_GAP = 13;
   const brushes = { ...options.brushes };
 
   function add(parent, tag, attributes = {}, text = "") {
