@@ -57,7 +57,7 @@ def test_schedules_follow_their_equations():
     controls, v_max = Controls(Group([Run(settings_for("iris", iterations=50, **params), 0)])), 2.0
     for t in range(50):
         controls.advance(t)
-        found = controls.inertia.item(), *controls.accelerations.ravel(), controls.v_max.item()
+        found = [each.item() for each in (controls.inertia, controls.c1, controls.c2, controls.v_max)]
         assert found == pytest.approx((0.5 * (50 - t) / 50 + 0.4, 2.5 - t / 25, 0.5 + t / 25, v_max), rel=1e-4)
         v_max *= 1 - (t / 50) ** 3
 

@@ -14,7 +14,7 @@ from swarmsweep.study.selfcheck import check_method
 from swarmsweep.trainer.activations import ACTIVATIONS
 from swarmsweep.trainer.catalogue import OPTIMISERS
 from swarmsweep.trainer.data import Patterns, Split, network_for
-from swarmsweep.trainer.inner_kernel import InnerKernel
+from swarmsweep.trainer.inner_kernel import GradientKernel
 from swarmsweep.trainer.kernel import Kernel
 from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Run
@@ -95,7 +95,7 @@ def test_the_kernel_computes_the_plain_forward_pass(activation, params, patterns
 def test_gradients_match_finite_differences(activation, params, patterns, outputs):
     _, network, parts, positions = random_case(params | {"activation": activation, "hidden": 3}, patterns, outputs, 2)
     gradients, plain = np.empty_like(positions), Kernel(network, parts, 2, float)
-    errors = InnerKernel(network, parts, 2, float).errors_and_gradients(positions, gradients)
+    errors = GradientKernel(network, parts, 2, float).errors_and_gradients(positions, gradients)
     np.testing.assert_allclose(errors, plain.errors(positions))
     for dimension, step in enumerate(1e-8 * np.eye(network.dimensions)):
         slope = (plain.errors(positions + step) - plain.errors(positions - step)) / 2e-8

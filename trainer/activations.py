@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.arrays import Array, Call
 from swarmsweep.trainer.parameters import Parameter, Settings, own_values
 
 
@@ -35,14 +35,13 @@ class Activation:
         derivative = self.derivative and partial(self.derivative, **values)
         return replace(self, core=partial(self.core, **values), derivative=derivative)
 
-    def apply(self, values: Array) -> None:
+    def applied_to(self, values: Array) -> Call:
+        """The call that replaces `values` by the core's outputs."""
+        return partial(self.core, values, values) if isinstance(self.core, np.ufunc) else partial(self._apply, values)
+
+    def _apply(self, values: Array) -> None:
         if (outputs := self.core(values)) is not values:
             values[...] = outputs
-
-
-def _tanh(values: Array) -> Array:
-    outputs: Array = np.tanh(values, values)
-    return outputs
 
 
 def _tanh_slope(outputs: Array) -> Array:
@@ -64,12 +63,18 @@ def _product(planes: Array) -> Array:
 SATURATED_SHARE = 0.9  # of the way from the middle of the range to either asymptote
 
 _SIGMOID = Activation(
-    _tanh, _tanh_slope, (0.1, 0.9), slope=0.5, gain=0.5, shift=0.5, saturated=lambda h: abs(2 * h - 1) > SATURATED_SHARE
+    np.tanh,
+    _tanh_slope,
+    (0.1, 0.9),
+    slope=0.5,
+    gain=0.5,
+    shift=0.5,
+    saturated=lambda h: abs(2 * h - 1) > SATURATED_SHARE,
 )
 
 ACTIVATIONS = {
     "sigmoid": _SIGMOID,
-    "tanh": Activation(_tanh, _tanh_slope, (-0.9, 0.9), saturated=lambda h: abs(h) > SATURATED_SHARE),
+    "tanh": Activation(np.tanh, _tanh_slope, (-0.9, 0.9), saturated=lambda h: abs(h) > SATURATED_SHARE),
     "linear": Activation(lambda values: values, lambda _: 1.0, (-0.9, 0.9)),
     "adaptive": replace(_SIGMOID, derivative=None),  # times each unit's own λ and γ
     "relu": Activation(_relu, lambda outputs: outputs > 0, saturated=lambda h: h == 0),

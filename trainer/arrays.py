@@ -1,12 +1,14 @@
-"""The array type and allocator that the trainer shares."""
+"""The array types and helpers that the trainer shares."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
+Call = Callable[[], object]  # a numpy call with its arrays bound
 
 CACHE_LINE = 64
 
@@ -17,3 +19,14 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     memory = np.zeros(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def as_rows(values: Array) -> Array:
+    """A view with each row as one opaque item, which a mask copies whole."""
+    return values.view(f"V{values.shape[-1] * values.itemsize}")[..., 0]
+
+
+def collapsed(values: Array) -> Array:
+    """As a single number if all are equal: numpy applies one twice as fast as it broadcasts an array."""
+    first: Array = values.flat[0]
+    return first if (values == first).all() else values

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from swarmsweep.trainer.arrays import collapsed
 from swarmsweep.trainer.optimiser import Group
 from swarmsweep.trainer.parameters import Parameter, Settings, when
 
@@ -34,7 +35,7 @@ def objection(settings: Settings) -> str | None:
 
 
 class Controls:
-    """`inertia` and `v_max` are (R, 1, 1); `accelerations` is (R, 2, 1, 1)."""
+    """`v_max` is (R, 1, 1). So are `inertia`, `c1` and `c2`, unless one number serves all runs throughout."""
 
     def __init__(self, group: Group) -> None:
         names = ("inertia", "c1", "c2")
@@ -49,8 +50,9 @@ class Controls:
         self._decay = group.each("v_max_decay").astype(np.float64)
         self._linear, self._decays = (bool((self._first != self._last).any()), bool(np.isfinite(self._decay).any()))
 
-        self.inertia = self._now[:, :1, None]
-        self.accelerations = self._now[:, 1:, None, None]
+        self.inertia, self.c1, self.c2 = (
+            values if self._linear else collapsed(values) for values in self._now.T[:, :, None, None]
+        )
         self.v_max = group.each("v_max")[:, None, None]
         self.clamps = bool(np.isfinite(self.v_max).any())
 

@@ -7,6 +7,7 @@ import numpy as np
 from swarmsweep.trainer.activations import Activation
 from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.kernel import Chunk, Kernel
+from swarmsweep.trainer.tiling import Tiling
 
 
 def _slopes(activation: Activation, cores: Array) -> Array:
@@ -21,24 +22,28 @@ def _back_through(weights: Array, delta: Array) -> Array:
 
 
 class InnerKernel(Kernel):
-    def _block_shape(self) -> tuple[int, int]:
-        return self._out.shape[0], self._out.shape[1]
+    def _tile(self, runs: int, count: int) -> Tiling:
+        return super()._tile(runs, count)._replace(runs=runs, networks=count, stacked=count)
+
+
+class HiddenKernel(InnerKernel):
+    folds = False
 
     def hidden_outputs(self, positions: Array) -> Array:
         """(R, N, all hidden units, all patterns), before any adaptive height."""
-        hidden, steps = self._network.hidden, self._blocks[0].steps
-        parts = [
-            np.concatenate([step.cores[..., :used] for step in steps], axis=2) for *_, used in self._cores(positions)
-        ]
+        hidden, cores = self._network.hidden, self._blocks[0].cores
+        parts = [np.concatenate(cores, axis=2)[..., : chunk.used] for chunk in self._cores(positions)]
         return hidden.shift + hidden.gain * np.concatenate(parts, axis=-1)
 
+
+class GradientKernel(InnerKernel):
     def errors_and_gradients(self, positions: Array, gradients: Array) -> Array:
         """Return the mean squared errors (R, N), and write their gradients into `gradients`."""
         network, out = self._network, self._out
         total = np.zeros(out.shape[:3], out.dtype)
         gradients[:] = 0
         layers = network.layers(gradients)
-        first = np.zeros_like(self._first) if self._folded else layers[0]
+        first = np.zeros_like(self._layers.first) if self._layers.folded else layers[0]
         for chunk in self._cores(positions):
             slopes = _slopes(network.output, out)
             out -= chunk.targets
@@ -46,28 +51,28 @@ class InnerKernel(Kernel):
             total += np.vecdot(out, out)
             out *= slopes
             first += self._propagate(chunk, layers)
-        if self._folded:
+        if self._layers.folded:
             self._unfold(first, network.layers(positions), layers)
         gradients *= 2 * network.output.gain**2 / (self._total * network.outputs)
         return self._mean(total)
 
     def _propagate(self, chunk: Chunk, layers: list[Array]) -> Array:
         """Carry `_out`, the error's slope at the output nets, back. Return the first layer's gradient."""
-        hidden, delta = self._network.hidden, self._out
-        for index, step in reversed(list(enumerate(self._blocks[0].steps, start=1))):
-            summed = self._slopes[index] * delta.sum(axis=3, keepdims=True)
-            through = delta @ step.cores.swapaxes(2, 3)
-            layers[index][..., :-1] += self._slopes[index] * hidden.gain * through + hidden.shift * summed
+        hidden, loaded, delta = self._network.hidden, self._layers, self._out
+        for index, cores in reversed(list(enumerate(self._blocks[0].cores, start=1))):
+            summed = loaded.slopes[index] * delta.sum(axis=3, keepdims=True)
+            through = delta @ cores.swapaxes(2, 3)
+            layers[index][..., :-1] += loaded.slopes[index] * hidden.gain * through + hidden.shift * summed
             layers[index][..., -1:] -= summed
-            delta = _back_through(step.weights, delta)
-            delta *= _slopes(hidden, step.cores)
+            delta = _back_through(loaded.weights[index - 1], delta)
+            delta *= _slopes(hidden, cores)
         stacked = delta.reshape(len(delta), -1, delta.shape[3])
-        first: Array = (stacked @ chunk.inputs[:, 0].swapaxes(1, 2)).reshape(self._first.shape)
+        first: Array = (stacked @ chunk.inputs[:, 0].swapaxes(1, 2)).reshape(loaded.first.shape)
         return first
 
     def _unfold(self, gradient: Array, weights: list[Array], layers: list[Array]) -> None:
         """From the gradient of a linear network's one matrix to those of its layers."""
-        steepness, products = self._network.steepness, self._products(weights[:-1])
+        steepness, products = self._network.steepness, self._layers.products(weights[:-1])
         for index in range(len(layers) - 1, 0, -1):
             layers[index][..., -1] = gradient[..., -1]
             gradient = steepness * gradient

@@ -69,8 +69,6 @@ class NichePso(Gcpso):
         self._max_radius = group.each("max_radius")[:, None] * self._range
         self._threshold = group.each("niche_threshold")[:, None]
         self._places = np.arange(swarms)[:, None]
-        self._pulls = np.zeros((runs, 2, particles, 1), start.dtype)
-        self._pulls[:, 0] = self._controls.accelerations[:, 0]
         shares = group.uniforms("speed", (particles, dimensions)).draw()
         self.velocities[:] = START_SPEED * self._span[:, None] * (2 * shares - 1)
 
@@ -85,11 +83,10 @@ class NichePso(Gcpso):
         errors = np.where(member, np.minimum(self.best_errors, np.finfo(self.rho.dtype).max)[:, None], np.inf)
         return self._first_particle[:, None] + errors.argmin(axis=2), member.any(axis=2)
 
-    def _choose_guides(self) -> Array:
+    def _guides(self) -> tuple[Array, Array]:
         """The main swarm heeds only itself; a sub-swarm follows its leader."""
-        self._guides[:] = np.take_along_axis(self._swarm_leaders()[0], self.niche, axis=1)
-        self._pulls[:, 1] = self._controls.accelerations[:, 1] * (self.niche != MAIN)[:, :, None]
-        return self._pulls
+        leaders = np.take_along_axis(self._swarm_leaders()[0], self.niche, axis=1)
+        return leaders, self._controls.c2 * (self.niche != MAIN)[:, :, None]
 
     def ask(self) -> Array:
         super().ask()

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from swarmsweep.trainer import controls
-from swarmsweep.trainer.arrays import Array, aligned
+from swarmsweep.trainer.arrays import Array, aligned, as_rows
 from swarmsweep.trainer.optimiser import SWARM_SIZE, Group, Optimiser
 from swarmsweep.trainer.parameters import Parameter, Settings
 from swarmsweep.trainer.topology import neighbours
@@ -31,7 +31,9 @@ class Pso(Optimiser):
         runs, particles, dimensions = start.shape
         self._bound = group.each("weight_bound")[:, None, None]
         self._bounded = bool(np.isfinite(self._bound).any())
-        self.positions, self.velocities, self.bests, self._pull = (aligned(start.shape, start.dtype) for _ in range(4))
+        self.positions, self.velocities, self.bests, self._pull, self._factors = (
+            aligned(start.shape, start.dtype) for _ in range(5)
+        )
         self.positions[:] = self.bests[:] = start.clip(-self._bound, self._bound)
         self.best_errors = np.full((runs, particles), np.inf, start.dtype)
         self.asked = np.zeros(runs, np.int64)
@@ -43,44 +45,45 @@ class Pso(Optimiser):
         table = neighbours({"topology": "gbest", **group.runs[0].settings}, particles)
         self._first_particle = np.arange(runs) * particles
         self._neighbours = self._first_particle[:, None, None] + table
-        self._first_neighbour = np.arange(runs * len(table)).reshape(runs, -1) * table.shape[1]
-        self._guides = np.empty((runs, particles), np.intp)
+        rows = np.arange(runs * len(table)).reshape(runs, -1).repeat(particles // len(table), axis=1)
+        self._first_neighbour = rows * table.shape[1]
         self._flat_positions, self._flat_velocities, self._flat_bests = (
             values.reshape(-1, dimensions) for values in (self.positions, self.velocities, self.bests)
         )
+        self._position_rows, self._best_rows = as_rows(self.positions), as_rows(self.bests)
 
     @classmethod
     def objection(cls, settings: Settings) -> str | None:
         return controls.objection(settings)
 
     def ask(self) -> Array:
-        if asked := int(self.asked[0]):
+        if asked := self.asked.item(0):
             self._controls.advance(asked - 1)
             self._accelerate()
             if self._controls.clamps:
                 self.velocities.clip(-self.v_max, self.v_max, out=self.velocities)
             self.positions += self.velocities
-        self.asked += 1
+        self.asked.fill(asked + 1)
         return self.positions
 
-    def _choose_guides(self) -> Array:
-        """Point `_guides` at each particle's neighbourhood best, and return c1 and c2."""
-        fittest = self.best_errors.take(self._neighbours).argmin(axis=2)
-        self._guides[:] = self._neighbours.take(self._first_neighbour + fittest)
-        return self._controls.accelerations
+    def _guides(self) -> tuple[Array, Array]:
+        """The flat index of each particle's neighbourhood best, and the strength of its pull."""
+        fittest = self.best_errors.take(self._neighbours).argmin(2)
+        return self._neighbours.take(self._first_neighbour + fittest), self._controls.c2
 
     def _accelerate(self) -> None:
         """v = w v + c1 r1 (personal best - x) + c2 r2 (neighbourhood best - x)"""
-        pull, factors = self._pull, self._random.draw(self._choose_guides())
+        pull, (guides, c2) = self._pull, self._guides()
+        counts, unit = self._random.draw_counts(), self._random.unit
         self.velocities *= self._controls.inertia
 
-        np.subtract(self.bests, self.positions, out=pull)
-        pull *= factors[:, 0]
+        np.subtract(self.bests, self.positions, pull)
+        pull *= np.multiply(counts[:, 0], self._controls.c1 * unit, self._factors)
         self.velocities += pull
 
-        self._flat_bests.take(self._guides, axis=0, out=pull, mode="clip")  # "raise" would copy twice
+        self._flat_bests.take(guides, 0, pull, "clip")  # "raise" would copy twice
         pull -= self.positions
-        pull *= factors[:, 1]
+        pull *= np.multiply(counts[:, 1], c2 * unit, self._factors)
         self.velocities += pull
 
     def infeasible(self) -> Array | None:
@@ -93,16 +96,15 @@ class Pso(Optimiser):
         if (beyond := self.infeasible()) is not None:  # the repair of Venter and Sobieszczanski-Sobieski
             errors = np.where(beyond, np.inf, errors)
             self.velocities[beyond] = 0
-        improved = (errors < self.best_errors).ravel().nonzero()[0]
-        self._flat_bests[improved] = self._flat_positions.take(improved, axis=0)
-        np.fmin(self.best_errors, errors, out=self.best_errors)
+        np.putmask(self._best_rows, errors < self.best_errors, self._position_rows)
+        np.fmin(self.best_errors, errors, self.best_errors)
         return True
 
     def _leaders(self) -> Array:
         """The flat index of the particle that holds each run's swarm-wide best."""
-        leaders: Array = self._first_particle + self.best_errors.argmin(axis=1)
+        leaders: Array = self._first_particle + self.best_errors.argmin(1)
         return leaders
 
     def best(self) -> tuple[Array, Array]:
         leaders = self._leaders()
-        return self._flat_bests.take(leaders, axis=0), self.best_errors.take(leaders)
+        return self._flat_bests.take(leaders, 0), self.best_errors.take(leaders)

@@ -1,6 +1,5 @@
 """The measures of every iteration."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
@@ -9,7 +8,8 @@ import numpy as np
 from swarmsweep.trainer.arrays import Array, aligned
 from swarmsweep.trainer.catalogue import chosen_parts, traced_by
 from swarmsweep.trainer.data import Split
-from swarmsweep.trainer.inner_kernel import InnerKernel
+from swarmsweep.trainer.diversity import DiversityTrace
+from swarmsweep.trainer.inner_kernel import HiddenKernel
 from swarmsweep.trainer.kernel import Kernel
 from swarmsweep.trainer.monitors import Snapshot
 from swarmsweep.trainer.network import Network
@@ -17,16 +17,6 @@ from swarmsweep.trainer.optimiser import Optimiser
 from swarmsweep.trainer.parameters import Settings, own_values
 
 WINDOW = 25  # iterations whose best networks are measured in one pass
-
-
-def exact_diversity(positions: Array) -> float:
-    """Mean distance from the centre of one swarm, free of overflow while the positions are finite."""
-    largest = float(np.abs(positions).max())
-    if not math.isfinite(largest):
-        return math.inf
-    unit = math.ldexp(1, math.frexp(largest)[1] - 1)
-    scaled = positions.astype(np.float64) / unit
-    return unit * float(np.linalg.norm(scaled - scaled.mean(axis=0), axis=1).mean())
 
 
 class Recorder:
@@ -54,17 +44,18 @@ class Recorder:
             parts["e_v"] = [split.validation for split in splits]
         if not self._plain:
             parts["e_t"] = [split.train for split in splits]
-        self._kernels = {name: Kernel(network, part, WINDOW * self._members, dtype) for name, part in parts.items()}
+        self._kernels = {
+            name: Kernel(network, part, WINDOW * self._members, dtype, self._members) for name, part in parts.items()
+        }
 
-        names = ["e_t", *parts, *traced_by(settings)]
-        if optimiser.positions is not None:
-            names.append("diversity")
-            particles = optimiser.positions.shape[1]
-            self._shares = np.full((1, particles), 1 / particles, dtype)
-            self._offsets = aligned(optimiser.positions.shape, dtype)
+        swarms = optimiser.positions
+        names = ["e_t", *parts, *traced_by(settings), *([] if swarms is None else ["diversity"])]
         self.traces = {name: np.zeros((runs, settings["iterations"]), np.float32) for name in names}
+        self._diversity = None if swarms is None else DiversityTrace(swarms, self.traces["diversity"], dtype, WINDOW)
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
+        if self._diversity:
+            self._diversity.flush()
         yield from {"recent": self.recent, "objective": self.objective, "previous": self.previous}.items()
         yield from ((f"trace.{name}", values) for name, values in self.traces.items())
 
@@ -74,8 +65,8 @@ class Recorder:
         weights, errors = optimiser.best()
         self.recent[:, slot] = weights.reshape(runs, self._members, -1)
         self.objective[:, slot] = errors.reshape(runs) if self._members == 1 else errors.reshape(runs, -1).sum(axis=1)
-        if optimiser.positions is not None:
-            self._note("diversity", index, self._diversity(optimiser.positions))
+        if self._diversity and optimiser.positions is not None:
+            self._diversity.note(index, optimiser.positions)
         for name in optimiser.observes:
             self._note(name, index, getattr(optimiser, name))
         if self._monitors:
@@ -91,21 +82,14 @@ class Recorder:
         self.traces[name][:, index] = values if len(values) == runs else values.reshape(runs, -1).mean(axis=1)
 
     @cached_property
-    def _inner(self) -> InnerKernel:
+    def _inner(self) -> HiddenKernel:
         patterns = [split.train for split in self._splits]
-        return InnerKernel(self._network, patterns, self._members, self.recent.dtype, fold=False)
-
-    def _diversity(self, positions: Array) -> Array:
-        np.subtract(positions, self._shares @ positions, out=self._offsets)
-        distances = np.sqrt(np.vecdot(self._offsets, self._offsets))
-        diversity: Array = np.vecdot(distances, self._shares)
-        if not math.isfinite(sum(diversity.tolist())):  # squares overflow long before positions do
-            for run in np.flatnonzero(~np.isfinite(diversity)):
-                diversity[run] = exact_diversity(positions[run])
-        return diversity
+        return HiddenKernel(self._network, patterns, self._members, self.recent.dtype)
 
     def close_window(self, end: int) -> slice:
         """Measure the errors of the iterations since the last window, and return which those are."""
+        if self._diversity:
+            self._diversity.flush()
         count = (end - 1) % WINDOW + 1
         window, objective = slice(end - count, end), self.objective[:, :count]
         candidates = self.recent.reshape(len(self.recent), -1, self.recent.shape[3])
@@ -119,7 +103,7 @@ class Recorder:
             values = np.zeros((len(objective), count + 1), np.float32)
             values[:, 0] = self.traces[name][:, window.start - 1]
             if changed.any():
-                values[:, 1:] = kernel.errors(candidates, self._members, self._weights)[:, :count] * self._unit
+                values[:, 1:] = kernel.errors(candidates, self._weights)[:, :count] * self._unit
             self.traces[name][:, window] = np.take_along_axis(values, source, axis=1)
         return window
 

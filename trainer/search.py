@@ -8,12 +8,13 @@ import numpy as np
 from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.catalogue import OPTIMISERS, traced_by
 from swarmsweep.trainer.data import Dataset, Split, network_for
-from swarmsweep.trainer.inner_kernel import InnerKernel
+from swarmsweep.trainer.diversity import exact_diversity
+from swarmsweep.trainer.inner_kernel import GradientKernel
 from swarmsweep.trainer.kernel import Kernel
 from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Group, Run
 from swarmsweep.trainer.outcome import Outcome, describe_model, final_measures
-from swarmsweep.trainer.recorder import WINDOW, Recorder, exact_diversity
+from swarmsweep.trainer.recorder import WINDOW, Recorder
 from swarmsweep.trainer.stopping import StopRule
 
 
@@ -65,11 +66,11 @@ class Search:
         candidates = asked if len(asked) == runs else asked.reshape(runs, -1, asked.shape[2])
         count, gradients = candidates.shape[1], None
         if count not in self._kernels:
-            kind = InnerKernel if self._optimiser.needs_gradients else Kernel
+            kind = GradientKernel if self._optimiser.needs_gradients else Kernel
             patterns = [split.train for split in self.splits]
             self._kernels[count] = kind(self._network, patterns, count, self._settings["precision"])
         self._evaluations += count
-        if isinstance(kernel := self._kernels[count], InnerKernel):
+        if isinstance(kernel := self._kernels[count], GradientKernel):
             gradients = np.empty(candidates.shape, candidates.dtype)
             errors = kernel.errors_and_gradients(candidates, gradients)
             self._optimiser.gradients = gradients.reshape(asked.shape)

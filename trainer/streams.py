@@ -35,20 +35,22 @@ class Uniforms:
         draws = max(1, BLOCK_VALUES // size)
         draws += draws * size % 2  # a raw word makes two values
         self._from_words = self._out.dtype == np.float32 and isinstance(generators[0].bit_generator, np.random.SFC64)
-        self._unit = self._out.dtype.type(2.0**-FLOAT32_BITS if self._from_words else 1)
+        self.unit = self._out.dtype.type(2.0**-FLOAT32_BITS if self._from_words else 1)
         self._block = aligned((len(self._generators), draws, *shape), dtype)
         self._used = draws
 
     def draw(self, high: Array | float = 1.0) -> Array:
         """Values in [0, high), of shape (runs, *shape). The next draw overwrites them."""
+        np.multiply(self.draw_counts(), high * self.unit, self._out)
+        return self._out
+
+    def draw_counts(self) -> Array:
+        """A draw in [0, 1) as multiples of `unit`, only to be read. One row stands for all if they are alike."""
         if self._used == self._block.shape[1]:
             self._refill()
-        values = self._block[:, self._used]
-        if 1 < len(values) < len(self._out):
-            values = values[self._sources]
-        np.multiply(values, high * self._unit, self._out)
+        counts = self._block[:, self._used]
         self._used += 1
-        return self._out
+        return counts[self._sources] if 1 < len(counts) < len(self._out) else counts
 
     def _refill(self) -> None:
         for source, row in zip(self._generators, self._block.reshape(len(self._block), -1), strict=True):
@@ -62,7 +64,7 @@ class Uniforms:
 
     def last(self, rows: Array, *index: Array | slice) -> Array:
         """Part of the latest draw, in [0, 1)."""
-        return self._block[:, self._used - 1][self._sources[rows], *index] * self._unit
+        return self._block[:, self._used - 1][self._sources[rows], *index] * self.unit
 
     def save(self, rows: slice) -> dict[str, Array]:
         states = [self._generators[source].bit_generator.state for source in self._sources[rows]]

@@ -23,7 +23,8 @@ class Training:
         self.outcomes: dict[int, Outcome] = {}  # by index in `runs`, as they finish
         self._data, self._runs = data, runs
         self._stepped = list(range(len(runs)))
-        self._search = Search(data, runs, [Split(data, run.settings, run.seed) for run in runs])
+        splits = {seed: Split(data, runs[0].settings, seed) for seed in {run.seed for run in runs}}
+        self._search = Search(data, runs, [splits[run.seed] for run in runs])
 
     @property
     def iteration(self) -> int:

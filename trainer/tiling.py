@@ -1,0 +1,50 @@
+"""How a forward pass is cut into pieces that stay in the cache.
+
+Every BLAS call sees one run, in a shape that does not depend on the number of runs, so a run's bits do not depend on
+its batch.
+"""
+
+import math
+from typing import NamedTuple
+
+from swarmsweep.trainer.arrays import CACHE_LINE
+
+BLOCK_BYTES = 600_000  # hidden values in flight: inside a core's own cache
+SMALL_MATMUL = 1_000_000  # OpenBLAS multiplies without packing up to this many products
+MOST_UNPACKED_INPUTS = 64  # with more inputs, packing pays for itself
+PACKED_CHUNK_PATTERNS = 256
+MOST_CHUNK_PATTERNS = 1024
+LEAST_CHUNK_PATTERNS = 128
+MOST_PADDING = 1.08
+
+
+class Tiling(NamedTuple):
+    patterns: int  # in a chunk, with its padding
+    runs: int  # in a block: several only if each fits whole
+    networks: int  # of a run, in a block
+    stacked: int  # networks whose first layers share a matmul
+
+
+def _even_share(total: int, most: int) -> int:
+    """The size of the fewest near-equal parts of at most `most` that cover `total`."""
+    return math.ceil(total / math.ceil(total / max(1, most)))
+
+
+def tile(sizes: tuple[int, ...], planes: int, runs: int, networks: int, patterns: int, itemsize: int) -> Tiling:
+    inputs, units, hidden = sizes[0], sizes[1], sum(sizes[1:-1])
+    weights, packs = units * (inputs + 1), hidden and inputs > MOST_UNPACKED_INPUTS
+
+    most = min(BLOCK_BYTES // (itemsize * units), PACKED_CHUNK_PATTERNS if packs else SMALL_MATMUL // weights)
+    width = _even_share(patterns, min(MOST_CHUNK_PATTERNS, max(LEAST_CHUNK_PATTERNS, most)))
+    lane = CACHE_LINE // itemsize
+    if (padded := math.ceil(width / lane) * lane) <= width * MOST_PADDING:
+        width = padded
+
+    small = networks if packs else SMALL_MATMUL // (weights * width)
+    if not hidden:  # the block is the output itself, so there is nothing to keep in the cache
+        return Tiling(width, runs, networks, _even_share(networks, small))
+    fits = BLOCK_BYTES // (planes * hidden * width * itemsize)
+    stacked = _even_share(networks, min(fits, small))
+    if fits >= networks:
+        return Tiling(width, _even_share(runs, fits // networks), networks, stacked)
+    return Tiling(width, 1, stacked * _even_share(math.ceil(networks / stacked), fits // stacked), stacked)
