@@ -22,8 +22,8 @@ class Scale(NamedTuple):
         factor = (onto[1] - onto[0]) / np.where(high > low, high - low, flat_width)
         return cls(factor, sum(onto) / 2 - factor * (low + high) / 2)
 
-    def apply(self, values: Array) -> Array:
-        scaled: Array = values * self.factor
+    def apply(self, values: Array, out: Array | None = None) -> Array:
+        scaled: Array = np.multiply(values, self.factor, out)
         scaled += self.offset
         return scaled
 

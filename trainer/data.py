@@ -78,13 +78,16 @@ class Split:
 
     def __init__(self, data: Dataset, settings: Settings, seed: int) -> None:
         parts = split_rows(len(data.inputs), settings, seed)
-        known = parts[0] if settings["scale_on"] == "train" else np.concatenate(parts)
-        scaling = settings["scaling"]
+        order, scaling = np.concatenate(parts), settings["scaling"]
+        known = parts[0] if settings["scale_on"] == "train" else order
 
-        self.coding = Coding.learn(data.inputs[parts[0]], data.categorical)
+        inputs = data.inputs[order].astype(float, copy=False)  # the one copy: it is scaled in place
+        self.coding = Coding.learn(inputs[: len(parts[0])], data.categorical)
+        inputs = self.coding.apply(inputs)
         # An input that is constant in training stays so: the network could learn nothing of its effect.
         input_range = INPUT_RANGE if scaling == "min_max" else None
-        self.input_scale = Scale.fit(self.coding.apply(data.inputs[known]), input_range, flat_width=np.inf)
+        self.input_scale = Scale.fit(inputs[: len(known)], input_range, flat_width=np.inf)
+        self.input_scale.apply(inputs, out=inputs)
 
         target_range = None if scaling == "none" else output_activation(settings).target_range
         self.codes: Array | None = None
@@ -98,9 +101,9 @@ class Split:
             targets = self.target_scale.apply(data.targets)
         self.largest_target = float(targets[known].max())
 
+        shares = np.split(inputs, np.cumsum([len(rows) for rows in parts[:2]]))
         self.train, self.validation, self.generalisation = (
-            Patterns(self.input_scale.apply(self.coding.apply(data.inputs[rows])), targets[rows], rows)
-            for rows in parts
+            Patterns(share, targets[rows], rows) for share, rows in zip(shares, parts, strict=True)
         )
 
     @property

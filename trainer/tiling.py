@@ -11,10 +11,9 @@ from swarmsweep.trainer.arrays import CACHE_LINE
 
 BLOCK_BYTES = 600_000  # hidden values in flight: inside a core's own cache
 SMALL_MATMUL = 1_000_000  # OpenBLAS multiplies without packing up to this many products
-MOST_UNPACKED_INPUTS = 64  # with more inputs, packing pays for itself
+MOST_UNPACKED = 64  # with more inputs than this, and more units in all networks, packing pays for itself
 PACKED_CHUNK_PATTERNS = 256
-MOST_CHUNK_PATTERNS = 1024
-LEAST_CHUNK_PATTERNS = 128
+LEAST_CHUNK_PATTERNS, USUAL_CHUNK_PATTERNS, MOST_CHUNK_PATTERNS = 128, 1024, 4096
 MOST_PADDING = 1.08
 
 
@@ -32,10 +31,11 @@ def _even_share(total: int, most: int) -> int:
 
 def tile(sizes: tuple[int, ...], planes: int, runs: int, networks: int, patterns: int, itemsize: int) -> Tiling:
     inputs, units, hidden = sizes[0], sizes[1], sum(sizes[1:-1])
-    weights, packs = units * (inputs + 1), hidden and inputs > MOST_UNPACKED_INPUTS
+    weights, packs = units * (inputs + 1), hidden and min(inputs, networks * units) > MOST_UNPACKED
 
-    most = min(BLOCK_BYTES // (itemsize * units), PACKED_CHUNK_PATTERNS if packs else SMALL_MATMUL // weights)
-    width = _even_share(patterns, min(MOST_CHUNK_PATTERNS, max(LEAST_CHUNK_PATTERNS, most)))
+    for_one = min(BLOCK_BYTES // (itemsize * units), PACKED_CHUNK_PATTERNS if packs else SMALL_MATMUL // weights)
+    for_all = min(MOST_CHUNK_PATTERNS, for_one // networks)  # a few small networks take more patterns at once
+    width = _even_share(patterns, max(LEAST_CHUNK_PATTERNS, min(USUAL_CHUNK_PATTERNS, for_one), for_all))
     lane = CACHE_LINE // itemsize
     if (padded := math.ceil(width / lane) * lane) <= width * MOST_PADDING:
         width = padded
