@@ -37,6 +37,16 @@ def _without(cells: pa.Array, gaps: tuple[str, ...]) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(gaps)), None, cells)
 
 
+def _as_floats(cells: pa.Array) -> Array:
+    """Raises ArrowInvalid unless every cell is a plainly spelt number or a gap."""
+    try:
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        numbers = _without(cells, NUMBER_GAPS).cast(pa.float64())
+    values: Array = numbers.to_numpy(zero_copy_only=False)
+    return values
+
+
 class Columns:
     def __init__(self, sheet: Sheet, decimal: str | None = None) -> None:
         self._sheet, self._decimal = sheet, decimal
@@ -75,9 +85,10 @@ class Columns:
     def numbers(self, index: int, required: bool = False) -> Array | None:
         """With NaN for gaps. None if most of its cells are words; a few among numbers are a fault."""
         column = self._sheet.columns[index]
+        values: Array | None
         if pa.types.is_string(column.type):
             try:
-                values = _without(column, NUMBER_GAPS).cast(pa.float64()).to_numpy(zero_copy_only=False)
+                values = _as_floats(column)
                 cells = column.filter(~np.isnan(values)) if np.isnan(values).any() else column
                 grouped = all(pc.all(pc.match_substring_regex(c, _GROUPED)).as_py() for c in (cells[:SAMPLE], cells))
                 dotted = grouped and pc.any(pc.match_substring(cells, ".")).as_py()
@@ -97,7 +108,8 @@ class Columns:
         if not required and (readable["."] | readable[","]).sum() < present.sum() / 2:
             return None
         evidence = self._evidence(readable)
-        rows = np.flatnonzero(_mask(pc.match_substring_regex(cells, "[.,]")) & readable["."] & readable[","])
+        either = readable["."] & readable[","]
+        rows = np.flatnonzero(either)[_mask(pc.match_substring_regex(cells.filter(either), "[.,]"))]
         mark = self._decimal
         if not mark and len(rows) > evidence.total():  # one mistyped cell must not rescale all the rest
             mark = self._others_mark(index)

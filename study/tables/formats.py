@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from swarmsweep.study.errors import SwarmsweepError, suggest
 from swarmsweep.study.tables import text
-from swarmsweep.study.tables.layout import Row, read_rows
+from swarmsweep.study.tables.layout import read_rows
+from swarmsweep.study.tables.rows import Row
 from swarmsweep.study.tables.sheet import MOST_BYTES, Sheet, check_size, unnamed
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")

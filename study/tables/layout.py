@@ -4,35 +4,23 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.tables.rows import SAMPLE_ROWS, Row, Stretch, columns_of
 from swarmsweep.study.tables.sheet import NUMBER_GAPS, Sheet, check_size, looks_numeric, plain, unnamed, visible
 
-SAMPLE_ROWS = 200
 CHUNK_CELLS = 200_000
-MOST_QUOTED = 40
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|count)\W*", re.IGNORECASE)
 _SUBTOTAL = re.compile(r"(grand |sub-?)?total\W*", re.IGNORECASE)
 _FAILED_VALUE = re.compile(r"#(DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?|N/A)|[-+]?inf(inity)?", re.IGNORECASE)
+_PLAIN_NUMBER = r"^-?\d+([.,]\d+)?([eE][-+]?\d+)?$"
 _HOLDS_NUMBER = re.compile(r"(?<!\S)[<>~≈≤≥]?[-+]?\d[\d.,\uff0e]*(?![\d/^])")
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    def filled(self) -> list[str]:
-        return [cell.strip() for cell in self.cells if cell.strip()]
-
-    def quoted(self) -> str:
-        text = " ".join(self.filled())
-        return repr(text if len(text) <= MOST_QUOTED else text[:MOST_QUOTED] + "...")
 
 
 class Profile:
@@ -91,6 +79,17 @@ class Profile:
         sparse = len(self.used) > 1 and len(filled) <= len(self.used) / 2
         return sparse or not self.fits(row) or self.is_comment(row) or bool(_TOTAL.fullmatch(filled[0]))
 
+    def is_all_data(self, columns: list[pa.Array], first_name: list[str]) -> bool:
+        """Whether no row is sparse, or starts as a remark or the header does."""
+        if len(columns) != self.width:
+            return False
+        gaps = sum(column.is_null().to_numpy(zero_copy_only=False) for column in columns if column.null_count)
+        if self.width - np.max(gaps) <= len(self.used) / 2:
+            return False
+        numbered = pc.match_substring_regex(columns[self.used[0]], _PLAIN_NUMBER).fill_null(False)
+        starts = pc.coalesce(*columns).filter(pc.invert(numbered)).unique().to_pylist()
+        return not any(cell.startswith("#") or _TOTAL.fullmatch(cell) or plain(cell) in first_name for cell in starts)
+
 
 def _find_header(
     sample: list[Row], profile: Profile, wanted: Collection[str], header: bool | None
@@ -132,13 +131,14 @@ def _repeats(row: Row, names: list[str]) -> bool:
 
 
 def _data_rows(
-    rows: Iterable[Row], profile: Profile, header: Row | None, skipped: list[Row], word: str
-) -> Iterator[Row]:
+    parts: Iterable[Row | Stretch], profile: Profile, header: Row | None, skipped: list[Row], word: str
+) -> Iterator[Row | Stretch]:
     """A remark among the data is a fault, unless it is a comment or a total: only those at the end are a footer."""
     held: list[Row] = []
     names = list(map(plain, header.filled())) if header else []
     first, half, empty = profile.used[0], len(profile.used) / 2, profile.width - len(profile.used)
-    for row in rows:
+
+    def sift(row: Row) -> Iterator[Row]:
         cells = row.cells
         usual = len(cells) == profile.width and cells.count("") - empty < half and looks_numeric(cells[first])
         if not usual and _repeats(row, names):
@@ -154,6 +154,14 @@ def _data_rows(
                     )
                 yield each
             held.clear()
+
+    for part in parts:
+        if isinstance(part, Row):
+            yield from sift(part)
+        elif not held and profile.is_all_data(part.columns, names[:1]):
+            yield part
+        else:
+            yield from (kept for row in part.rows() if not row.is_empty() for kept in sift(row))
     # A label that comes again and again is a category, such as "average" at the end of a sorted file.
     labels = Counter(row.filled()[0] for row in held)
     for row in held:
@@ -174,10 +182,19 @@ def _refuse_empty_lines(lines: list[int], word: str) -> None:
             )
 
 
-def read_rows(rows: Iterable[Row], wanted: Collection[str], header: bool | None, word: str = "line") -> Sheet:
+def _chunks(data: Iterable[Row | Stretch], width: int) -> Iterator[tuple[Iterable[int], list[pa.Array]]]:
+    """Lines and their columns."""
+    for kind, parts in itertools.groupby(data, type):
+        if kind is Stretch:
+            yield from (stretch[:2] for stretch in cast(Iterator[Stretch], parts))
+        while rows := list(itertools.islice(cast(Iterator[Row], parts), CHUNK_CELLS // width + 1)):
+            yield [row.line for row in rows], columns_of(rows, width)
+
+
+def read_rows(rows: Iterable[Row | Stretch], wanted: Collection[str], header: bool | None, word: str = "line") -> Sheet:
     """`wanted` holds names that the header is known to have."""
-    remaining = (row for row in rows if any(map(str.strip, row.cells)))
-    if not (sample := list(itertools.islice(remaining, SAMPLE_ROWS))):
+    remaining = (part for part in rows if isinstance(part, Stretch) or not part.is_empty())
+    if not (sample := cast(list[Row], list(itertools.islice(remaining, SAMPLE_ROWS)))):
         raise SwarmsweepError("it is empty.")
     profile = Profile(sample)
     at, start = _find_header(sample, profile, wanted, header)
@@ -193,19 +210,13 @@ def read_rows(rows: Iterable[Row], wanted: Collection[str], header: bool | None,
         raise SwarmsweepError(f"the header has {len(names)} names, but the rows have {profile.width} cells.")
     names = [(names[i].lstrip("# ") if i < len(names) else "") or unnamed(i) for i in range(profile.width)]
 
-    width, lines = profile.width, list[int]()
-    parts: list[list[pa.Array]] = [[] for _ in names]
+    lines: list[int] = []
+    chunks: list[list[pa.Array]] = []
     data = _data_rows(itertools.chain(sample[start:], remaining), profile, top, skipped, word)
-    while chunk := list(itertools.islice(data, CHUNK_CELLS // profile.width + 1)):
-        lines += [row.line for row in chunk]
+    for more_lines, columns in _chunks(data, profile.width):
+        lines += more_lines
         check_size(len(lines), len(profile.used))
-        cells: list[str] = []
-        for row in chunk:
-            cells += row.cells if len(row.cells) == width else (row.cells + [""] * width)[:width]
-        text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
-        text = pc.if_else(pc.equal(text, ""), None, text).take(np.arange(len(cells)).reshape(-1, width).T.ravel())
-        for index, part in enumerate(parts):
-            part.append(text.slice(index * len(chunk), len(chunk)))
+        chunks.append(columns)
     if not lines:
         raise SwarmsweepError("it has no rows of data.")
     if len(profile.used) == 1:
@@ -213,4 +224,4 @@ def read_rows(rows: Iterable[Row], wanted: Collection[str], header: bool | None,
         taken = {first, *lines, *(row.line for row in skipped if first < row.line < lines[-1])}
         _refuse_empty_lines(sorted(taken), word)
     notes = [f"{word.capitalize()} {row.line} is not data and is skipped: {row.quoted()}" for row in skipped]
-    return Sheet(names, [pa.chunked_array(part) for part in parts], lines, top is not None, word, notes)
+    return Sheet(names, list(map(pa.chunked_array, zip(*chunks, strict=True))), lines, top is not None, word, notes)

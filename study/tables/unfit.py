@@ -45,6 +45,8 @@ def named_as_id(name: str) -> bool:
 def reason(sheet: Sheet, index: int, values: Array, labels: list[str]) -> str | None:
     """Why this column is better left out, if it is."""
     present = values[~np.isnan(values)]
+    if len(present) and present.min() < present.max() and (present != present.round()).any():
+        return None
     distinct = len(np.unique(present))
     if distinct <= 1:
         return "it is constant" if distinct else "it is empty"
@@ -52,8 +54,6 @@ def reason(sheet: Sheet, index: int, values: Array, labels: list[str]) -> str | 
         free = distinct > MOST_CATEGORIES or (distinct > LEAST_FOR_FREE_TEXT and distinct > len(present) / 2)
         unique = distinct == len(values) > 4
         return f"it is free text or an id, with {distinct:,} different values" if free or unique else None
-    if (present % 1).any():
-        return None
     name = sheet.names[index]
     counts_rows = len(present) == len(values) > 4 and (np.diff(present) == 1).all()
     leads_unnamed = (
