@@ -13,12 +13,12 @@ CHUNK_VALUES = 1_000_000
 POINTS = 150
 
 
-def stream(database: Database, runs: pd.DataFrame, name: str) -> Iterator[Array | None]:
-    """The named trace of each run in turn; None where a run has none."""
+def stream(database: Database, runs: pd.DataFrame, name: str, at: Array | None = None) -> Iterator[Array | None]:
+    """The named trace of each run in turn, whole or `at` some indices; None where a run has none."""
     size = max(1, CHUNK_VALUES // int(runs["iterations_done"].max()))
     for chunk in bulk.chunks(runs["run_id"].tolist(), size):
         with database.read() as session:
-            found = bulk.read_traces(session, chunk, name)
+            found = bulk.read_traces(session, chunk, name, at)
         yield from map(found.get, chunk)
 
 
@@ -32,11 +32,12 @@ def sampled(database: Database, runs: pd.DataFrame, name: str, evaluations: Arra
     """(runs, evaluations). A run keeps its last value after its end, and is NaN before its first iteration."""
     values = np.full((len(runs), len(evaluations)), np.nan, np.float32)
     steps = (runs["evaluations_done"] / runs["iterations_done"]).to_numpy()
-    done = {step: (evaluations / step + 1e-9).astype(int) for step in np.unique(steps)}
-    for row, step, trace in zip(values, steps, stream(database, runs, name), strict=True):
-        if trace is not None:
-            row[:] = trace.take(done[step] - 1, mode="clip")
-            row[done[step] == 0] = np.nan
+    for step in np.unique(steps):
+        rows, done = np.flatnonzero(steps == step), (evaluations / step + 1e-9).astype(int)
+        for row, trace in zip(rows, stream(database, runs.iloc[rows], name, done - 1), strict=True):
+            if trace is not None:
+                values[row] = trace
+        values[np.ix_(rows, done == 0)] = np.nan
     return values
 
 

@@ -66,15 +66,21 @@ def insert(session: Session, table: str, columns: Sequence[str], rows: Iterable[
             )
 
 
-def read_traces(session: Session, run_ids: Sequence[str], name: str) -> dict[str, Array]:
-    """The named trace of each of these runs that has one."""
+def read_traces(session: Session, run_ids: Sequence[str], name: str, at: Array | None = None) -> dict[str, Array]:
+    """The named trace of each of these runs that has one: whole, or `at` some indices, clipped to its length."""
     query = "SELECT run_id, points FROM trace WHERE name = {} AND run_id IN {}"
     if not session.postgres:
-        return {
+        traces = {
             run_id: np.frombuffer(points, "<f4")
             for chunk in chunks(run_ids)
             for run_id, points in session.run(query.format(":name", ":ids"), name=name, ids=chunk)
         }
+        return traces if at is None else {run_id: trace.take(at, mode="clip") for run_id, trace in traces.items()}
+    if at is not None:
+        # Sending a value costs the server more than unpacking it. The slice and OFFSET make it unpack only once.
+        picks = ", ".join(f"coalesce(whole[{max(index, 0) + 1:d}], whole[cardinality(whole)])" for index in at)
+        unpacked = f"SELECT run_id, points[:] AS whole FROM ({query}) AS stored OFFSET 0"
+        query = f"SELECT run_id, ARRAY[{picks}] FROM ({unpacked}) AS unpacked"
     traces = {}
     cursor = session.driver.cursor()
     for chunk in chunks(run_ids, 256):
