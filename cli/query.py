@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any
@@ -15,6 +16,8 @@ from swarmsweep.cli.options import DEFAULT_DB, Db
 from swarmsweep.cli.output import print_table
 
 MOST_TABLE_ROWS = 10_000
+
+_ALREADY_PLAIN = {float, int, type(None)}
 
 
 class Format(StrEnum):
@@ -30,6 +33,10 @@ def _plain(value: Any) -> Any:
     return value.hex() if isinstance(value, bytes | memoryview) else value
 
 
+def _converted(rows: Iterable[tuple[Any, ...]], convert: Callable[[Any], Any]) -> Iterator[list[Any]]:
+    return ([value if type(value) in _ALREADY_PLAIN else convert(value) for value in row] for row in rows)
+
+
 def _for_json(value: Any) -> Any:
     """JSON has no infinity. This spelling is one that Python's float() and JavaScript's Number() read."""
     return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
@@ -42,7 +49,7 @@ def sql(
 ) -> None:
     """Run a read-only SQL query.
 
-    The views are results, traces, summary, progress and runs. For example:
+    The views are results, traces, summary, progress, members and runs. For example:
 
     \b
     swarmsweep sql "SELECT dataset, config_id, n, e_g_mean FROM summary"
@@ -52,14 +59,13 @@ def sql(
     from swarmsweep.db.spreadsheet import inert
 
     with queries.query(open_database(db), query) as answer:
-        rows = ([_plain(value) for value in row] for row in answer.rows)
+        rows = _converted(answer.rows, (lambda value: inert(_plain(value))) if format is Format.csv else _plain)
         if format is Format.table:
             print_table(answer.columns, itertools.islice(rows, MOST_TABLE_ROWS))
             if next(rows, None):
                 typer.echo(f"These are the first {MOST_TABLE_ROWS:,} rows. --format csv gives all.", err=True)
         elif format is Format.csv:
-            lines = itertools.chain([answer.columns], rows)
-            csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, line) for line in lines)
+            csv.writer(sys.stdout, lineterminator="\n").writerows(itertools.chain([map(inert, answer.columns)], rows))
         else:
             keys = _distinct(answer.columns)
             print("[", end="")

@@ -73,8 +73,6 @@ def upgrade(session: Session) -> None:
             f"This swarmsweep needs to upgrade the database, but workers of an older one are running on "
             f"{hosts}. Stop them first: their runs resume afterwards."
         )
-    if _revision(session):
-        views.drop(session)
     config = Config(attributes={"connection": session.connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")

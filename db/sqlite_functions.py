@@ -8,12 +8,33 @@ from collections.abc import Callable
 from typing import Any
 
 _FLOAT32 = struct.Struct("<f")
+STEP_DIGITS = 2 * _FLOAT32.size  # of a value in a step
 
 
 def _trace_at(points: bytes | None, index: int) -> float | None:
     if points is None or _FLOAT32.size * index >= len(points):
         return None
     value: float = _FLOAT32.unpack_from(points, _FLOAT32.size * index)[0]
+    return value
+
+
+def _steps(count: int, *traces: bytes | None) -> str:
+    """A JSON array with a text per iteration: its values in hex, up to the last trace that the run has.
+
+    Reading a value from its blob would copy the whole blob each time. A gap is NaN, which SQLite turns into NULL.
+    """
+    import numpy as np
+
+    present = {index: np.frombuffer(trace, "<f4") for index, trace in enumerate(traces) if trace}
+    values = np.full((count, max(present, default=0) + 1), np.nan, "<f4")
+    for index, points in present.items():
+        values[: len(points), index] = points
+    texts = values.tobytes().hex(",", values[0].nbytes).replace(",", '","')
+    return f'["{texts}"]'
+
+
+def _step_value(step: str, column: int) -> float:
+    value: float = _FLOAT32.unpack_from(bytes.fromhex(step), _FLOAT32.size * column)[0]
     return value
 
 
@@ -37,7 +58,7 @@ def _aggregate(reduce: Callable[[list[float]], float | None]) -> Any:
 
 def register(connection: sqlite3.Connection) -> None:
     connection.create_function("trace_at", 2, _trace_at, deterministic=True)
-    # A JSON array of that length: json_each then counts through a trace.
-    connection.create_function("steps", 1, lambda count: str([0] * count), deterministic=True)
+    connection.create_function("steps", -1, _steps, deterministic=True)
+    connection.create_function("step_value", 2, _step_value, deterministic=True)
     connection.create_aggregate("median", 1, _aggregate(statistics.median))
     connection.create_aggregate("stddev", 1, _aggregate(_stddev))

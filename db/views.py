@@ -1,8 +1,12 @@
 """The SQL views, generated from the parameters that the database knows."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from sqlalchemy.exc import ProgrammingError
 
 from swarmsweep.db.connection import Session
+from swarmsweep.db.sqlite_functions import STEP_DIGITS
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES, TRACES
 
@@ -34,11 +38,6 @@ def measure_values(session: Session) -> dict[str, str]:
     return {name: f"result.{name}" for name in MEASURES} | {name: lookup.format(name) for name in optional}
 
 
-def drop(session: Session) -> None:
-    for name in reversed(VIEWS):
-        session.run(f"DROP VIEW IF EXISTS {name}")
-
-
 def extend(session: Session, columns: Mapping[str, str]) -> None:
     """Columns are only ever added, so that clients which know different plug-ins can share a database."""
     known = known_columns(session)
@@ -46,7 +45,6 @@ def extend(session: Session, columns: Mapping[str, str]) -> None:
         if known.get(name, kind) != kind:
             raise SwarmsweepError(f"This database knows {name} as {known[name]}, not as {kind}. Rename it.")
     if not columns.keys() <= known.keys():
-        drop(session)
         create(session, columns)
 
 
@@ -87,7 +85,17 @@ def create(session: Session, columns: Mapping[str, str]) -> None:
             LEFT JOIN worker ON worker.id = coalesce(result.worker_id, run.worker_id)""",
     }
     for name in VIEWS:
-        session.run(f"CREATE VIEW {name} AS {definitions[name]}")
+        _define(session, name, definitions[name])
+
+
+def _define(session: Session, name: str, definition: str) -> None:
+    """In place if its columns allow, so that users' grants and their own views on it stay."""
+    if session.postgres:
+        with suppress(ProgrammingError), session.connection.begin_nested():
+            session.run(f"CREATE OR REPLACE VIEW {name} AS {definition}")
+            return
+    session.run(f"DROP VIEW IF EXISTS {name}")
+    session.run(f"CREATE VIEW {name} AS {definition}")
 
 
 def _parameter(postgres: bool, name: str, kind: str) -> str:
@@ -97,24 +105,29 @@ def _parameter(postgres: bool, name: str, kind: str) -> str:
 
 
 def _traces(postgres: bool, names: Sequence[str]) -> str:
-    aliases = {f"trace{index}": name for index, name in enumerate(names)}
-    joins = " ".join(
-        f"LEFT JOIN trace AS {alias} ON {alias}.run_id = result.run_id AND {alias}.name = '{name}'"
-        for alias, name in aliases.items()
-    )
+    """A join must be able to rule runs out before they are unpacked.
+
+    So the arrays are subqueries: PostgreSQL reorders at most eight tables, and `results` has six. It expects 1,000
+    rows of a series but only ten of unnest. And SQLite would never reorder a CROSS JOIN.
+    """
+    arrays = [f"(SELECT points FROM trace WHERE run_id = result.run_id AND name = '{name}')" for name in names]
     if postgres:
-        arrays = ", ".join(f"{alias}.points" for alias in aliases)
-        steps = f"unnest({arrays}) WITH ORDINALITY AS step({', '.join(aliases)}, iteration)"
-        iteration = "step.iteration"
-        values = [f'CAST(step.{alias} AS double precision) AS "{name}"' for alias, name in aliases.items()]
+        aliases = [f"trace{index}" for index in range(len(names))]
+        sources = ", ".join(["generate_series(1, result.iterations)", *(f"unnest({array})" for array in arrays)])
+        steps = f"CROSS JOIN ROWS FROM ({sources}) AS step(iteration, {', '.join(aliases)})"
+        iteration, values = "step.iteration", [f"CAST(step.{alias} AS double precision)" for alias in aliases]
     else:
-        steps = "json_each(steps(result.iterations)) AS step"
+        steps = f"JOIN json_each(steps(result.iterations, {', '.join(arrays)})) AS step"
         iteration = "(step.key + 1)"
-        values = [f'trace_at({alias}.points, step.key) AS "{name}"' for alias, name in aliases.items()]
+        values = [
+            f"CASE WHEN length(step.value) > {STEP_DIGITS * index} THEN step_value(step.value, {index}) END"
+            for index in range(len(names))
+        ]
+    columns = ", ".join(f'{value} AS "{name}"' for value, name in zip(values, names, strict=True))
     return f"""
         SELECT result.run_id, {iteration} AS iteration,
-            {iteration} * result.evaluations / result.iterations AS evaluations, {", ".join(values)}
-        FROM result {joins} CROSS JOIN {steps}"""
+            {iteration} * result.evaluations / result.iterations AS evaluations, {columns}
+        FROM result {steps}"""
 
 
 def _statistics(postgres: bool, measure: str) -> dict[str, str]:

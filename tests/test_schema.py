@@ -71,3 +71,15 @@ def test_results_stored_under_the_first_schema_keep_their_identities_and_values(
         user.ok("predict", result["run_id"], user.write("5,3,1,0.2\n", "rows.csv")).split()[1]
         in built_in("iris").classes
     )
+
+
+def test_an_upgrade_renews_the_views_and_keeps_users_own_views_on_them(user):
+    user.ok("run", user.write(study(iterations=3)))
+    before = sorted(user.sql("SELECT * FROM traces"))
+    with user.database.write() as session:
+        session.run("CREATE VIEW mine AS SELECT t.e_g FROM results JOIN traces t USING (run_id)")
+        session.run("DROP VIEW progress")
+        session.run(f"UPDATE {schema.VERSION_TABLE} SET version_num = 'r0002'")
+    assert user.ok("sql", "SELECT runs FROM progress").split()[-1] == "2"
+    assert sorted(user.sql("SELECT * FROM traces")) == before
+    assert user.one("SELECT count(*) FROM mine") == 6

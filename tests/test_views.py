@@ -79,6 +79,30 @@ def test_a_filter_on_one_run_unpacks_no_other_trace(swept_postgres):
     assert "loops=1)" in next(line for (line,) in plan if "Function Scan" in line)
 
 
+JOINS = [
+    "results r JOIN traces t USING (run_id)",
+    "traces t JOIN results r USING (run_id)",
+    "results r JOIN summary s USING (study, dataset, config_id) JOIN traces t USING (run_id)",
+]
+FEW_RUNS = (
+    "SELECT iteration, avg(t.e_g) FROM {} WHERE r.dataset = 'iris' AND r.seed = 1 AND r.algorithm = 'pso' GROUP BY 1"
+)
+
+
+@pytest.mark.parametrize("join", JOINS)
+def test_a_join_unpacks_only_the_runs_that_it_keeps(swept_sqlite, swept_postgres, join):
+    kept = swept_sqlite.one("SELECT count(*) FROM results WHERE dataset = 'iris' AND seed = 1 AND algorithm = 'pso'")
+    with swept_postgres.database.write() as session:
+        session.run("ANALYZE")  # as the server does by itself within a minute
+    plan = swept_postgres.sql(f"EXPLAIN ANALYZE {FEW_RUNS.format(join)}")
+    assert f"loops={kept})" in next(line for (line,) in plan if "Function Scan" in line)
+
+    connection, unpacked = swept_sqlite.database.reader(), []
+    connection.create_function("steps", -1, lambda *run: unpacked.append(run) or "[]")
+    connection.execute(FEW_RUNS.format(join)).fetchall()
+    assert len(unpacked) == kept
+
+
 @pytest.mark.parametrize(
     "text",
     [
