@@ -2,18 +2,16 @@
 
 python benchmarks/interfaces.py
 
-The large study has `velocity`'s 19,200 runs and 115 million trace values. It is computed with tiny swarms, unless
-SWARMSWEEP_DB names a PostgreSQL database in which `velocity` is done.
+The large study has `velocity`'s 19,200 runs and 115 million trace values, computed with tiny swarms. In brackets stands
+each time over that of a bare script, which imports the libraries that the job needs and fetches its rows.
 """
 
-import os
 import re
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -25,15 +23,40 @@ import swarmsweep
 from swarmsweep.study.file import load
 
 SMALL = 'name = "small"\ndatasets = ["iris", "wine"]\nseeds = 10\n[params]\niterations = 500\n[grid]\nc1 = [1, 2]'
-COMMANDS = {
-    "status": ["status", "{}"],
-    "sql, `summary`": ["sql", "SELECT * FROM summary WHERE study = '{}'", "--format", "csv"],
-    "compare, all pairs": ["compare", "{}", "--by", "c1"],
-    "compare --at-evaluations": ["compare", "{}", "--by", "c1", "--at-evaluations", "1000"],
-    "plot": ["plot", "{}", "--out", "plot.pdf"],
-    "report": ["report", "{}"],
-    "export, Parquet": ["export", "{}", "--format", "parquet"],
+PICKED = "study = '{}' AND dataset = 'iris' AND seed < 10"
+PROGRESS = "SELECT * FROM progress WHERE study = '{}'"
+MEASURES = "SELECT run_id, dataset, config_id, seed, e_t, e_g, rho_f, diversity FROM results WHERE study = '{}'"
+RESULTS = "SELECT * FROM results WHERE study = '{}'"
+TRACES = "SELECT points FROM results JOIN trace USING (run_id) WHERE study = '{}'"
+E_G = f"{TRACES} AND name = 'e_g'"
+STATISTICS, FIGURES = "pandas, scipy.stats", "pandas, scipy.stats, matplotlib.pyplot"
+
+COMMANDS = {  # each with its bare script's libraries and rows
+    "`status`": (["status", "{}"], "sys", PROGRESS),
+    "`sql` on `summary`": (["sql", "SELECT * FROM summary WHERE study = '{}'", "--format", "csv"], "sys", MEASURES),
+    "`sql`, a mean curve": (
+        ["sql", f"SELECT iteration, avg(t.e_g) FROM results JOIN traces t USING (run_id) WHERE {PICKED} GROUP BY 1"],
+        "numpy",
+        f"SELECT points FROM results JOIN trace USING (run_id) WHERE {PICKED} AND name = 'e_g'",
+    ),
+    "`compare`, all pairs": (["compare", "{}", "--by", "c1"], STATISTICS, MEASURES),
+    "`compare --at-evaluations`": (["compare", "{}", "--by", "c1", "--at-evaluations", "1000"], STATISTICS, E_G),
+    "`plot`": (["plot", "{}", "--out", "plot.pdf"], "pandas, matplotlib.pyplot", MEASURES),
+    "`report`": (["report", "{}"], FIGURES, E_G),
+    "`export` to Parquet": (["export", "{}", "--format", "parquet"], "numpy, pyarrow.parquet", TRACES),
 }
+
+_FETCH = """
+import os, sys, time, sqlalchemy, {modules}
+began, db, query = time.perf_counter(), os.environ["DB"], sys.argv[1]
+if db.startswith("postgresql"):
+    import psycopg2
+    psycopg2.connect(db).cursor().copy_expert(f"COPY ({{query}}) TO STDOUT (FORMAT binary)", open("/dev/null", "wb"))
+else:
+    import sqlite3
+    sum(1 for _ in sqlite3.connect(db).execute(query))
+print(time.perf_counter() - began)
+"""
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -49,17 +72,30 @@ def importing(modules: str) -> float:
     return seconds(lambda: subprocess.run([sys.executable, "-c", f"import {modules}"], check=True), 5)
 
 
+def location(site: Site) -> str:
+    return site.environment.get("SWARMSWEEP_DB", str(site.folder / "swarmsweep.db"))
+
+
+def bare(site: Site, name: str, query: str, modules: str | None = None) -> float:
+    """The whole script's seconds or, with no modules, its fetch's alone."""
+    command = [sys.executable, "-c", _FETCH.format(modules=modules or "sys"), query.format(name)]
+    began = time.perf_counter()
+    fetch = float(
+        subprocess.run(command, env=site.environment | {"DB": location(site)}, check=True, capture_output=True).stdout
+    )
+    return time.perf_counter() - began if modules else fetch
+
+
+def beside(own: float, other: float) -> str:
+    return f"{own:.2f} ({own / other:.1f})"
+
+
 def start_up(site: Site) -> None:
     floor = importing("sqlalchemy.orm")
     print_header("start-up", "seconds", "against importing sqlalchemy.orm")
     for command in (["--help"], ["status", "small"]):
         best = min(site.run(*command).seconds for _ in range(5))
         print_row(command[0], best, best / floor)
-    print_row(
-        "importing pandas, scipy.stats and sqlalchemy",
-        (heavy := importing("pandas, scipy.stats, sqlalchemy")),
-        heavy / floor,
-    )
 
 
 def dashboard(site: Site, name: str) -> tuple[float, float, float]:
@@ -90,13 +126,11 @@ def dashboard(site: Site, name: str) -> tuple[float, float, float]:
 
 
 def own_data(site: Site) -> None:
-    print_header(
-        "own CSV file", "pandas.read_csv, s", "datasets check, s", "run of 100 iterations, s", "MB", "predict, s"
-    )
+    print_header("own CSV file", "a script with `pandas.read_csv`", "`datasets check`", "`predict`", "`run`", "its MB")
     for rows, columns in ((200, 8), (100_000, 100)):
         frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns))).add_prefix("x")
         frame.assign(y=frame["x0"] * frame["x1"]).to_csv(site.folder / "own.csv", index=False, float_format="%.6g")
-        floor = seconds(lambda: pd.read_csv(site.folder / "own.csv"))
+        floor = importing(f"pandas; pandas.read_csv({str(site.folder / 'own.csv')!r})")
         check = site.run("datasets", "check", "own.csv", "--target", "y")
         text = (
             f'name = "own{rows}"\ndatasets = [{{ path = "own.csv", target = "y" }}]\nseeds = 1\nparams.iterations = 100'
@@ -105,39 +139,45 @@ def own_data(site: Site) -> None:
         predict = site.run(
             "predict", site.sql(f"SELECT run_id FROM results WHERE study = 'own{rows}'")[0][0], "own.csv"
         )
-        print_row(f"{rows:,} × {columns}", floor, check.seconds, run.seconds, run.megabytes, predict.seconds)
+        times = (beside(each.seconds, floor) for each in (check, predict, run))
+        print_row(f"{rows:,} × {columns}", floor, *times, run.megabytes)
+
+
+def studies(lite: Site, server: Site) -> None:
+    tiny = load("velocity").source.replace("evaluations = 50000", "iterations = 2000\nswarm_size = 3\nhidden = 1")
+    print_header("seconds", "small, SQLite", "small, PostgreSQL", "large, SQLite", "large, PostgreSQL", "most MB")
+    moves = []
+    for name, text in (("small", SMALL), ("velocity", tiny)):
+        server.run("run", server.write(f"{name}.toml", text))
+        move = server.run("transfer", name, "--to", "swarmsweep.db")
+        moves += ["", beside(move.seconds, bare(server, name, TRACES, "numpy"))]
+    print_row("`transfer` to SQLite", *moves, move.megabytes)
+
+    places = [(site, name) for name in ("small", "velocity") for site in (lite, server)]
+    for label, (command, modules, query) in COMMANDS.items():
+        cells, peaks = [], []
+        for site, name in places:
+            timed = min(site.run(*(word.format(name) for word in command)) for _ in range(2))
+            cells.append(beside(timed.seconds, min(bare(site, name, query, modules) for _ in range(2))))
+            peaks.append(timed.megabytes)
+        print_row(label, *cells, max(peaks))
+
+    def print_beside_fetch(label: str, times: Iterable[float], query: str) -> None:
+        print_row(label, *(beside(own, bare(*place, query)) for own, place in zip(times, places, strict=True)), "")
+
+    for function, options, query in ((swarmsweep.results, {}, RESULTS), (swarmsweep.compare, {"by": "c1"}, MEASURES)):
+        times = (seconds(partial(function, name, db=location(site), **options), 2) for site, name in places)
+        print_beside_fetch(f"Python's `{function.__name__}()`", times, query)
+    first, curves, brush = zip(*(dashboard(site, name) for site, name in places), strict=True)
+    print_beside_fetch("dashboard: first view", first, MEASURES)
+    print_beside_fetch("dashboard: all curves loaded", curves, TRACES)
+    print_beside_fetch("dashboard: a brush answered", brush, MEASURES)
 
 
 def main() -> None:
-    with ExitStack() as stack:
-        lite = stack.enter_context(laptop())
-        if url := os.environ.get("SWARMSWEEP_DB"):
-            server = Site(lite.folder, db=url)
-        else:
-            server = Site(lite.folder, db=stack.enter_context(cluster())[1].db_url)
-            tiny = load("velocity").source.replace(
-                "evaluations = 50000", "iterations = 2000\nswarm_size = 3\nhidden = 1"
-            )
-            server.run("run", server.write("velocity.toml", tiny))
-        server.run("run", server.write("small.toml", SMALL))
-        moves = [server.run("transfer", name, "--to", "swarmsweep.db") for name in ("small", "velocity")]
-
+    with laptop() as lite, cluster() as (_, stack):
+        studies(lite, Site(lite.folder, db=stack.db_url))
         start_up(lite)
-        places = [(site, name) for name in ("small", "velocity") for site in (lite, server)]
-        print_header("seconds", "small, SQLite", "small, PostgreSQL", "large, SQLite", "large, PostgreSQL", "most MB")
-        print_row("transfer, from PostgreSQL", moves[0].seconds, "", moves[1].seconds, "", moves[1].megabytes)
-        for label, command in COMMANDS.items():
-            timed = [site.run(*(word.format(name) for word in command)) for site, name in places]
-            print_row(label, *(each.seconds for each in timed), max(each.megabytes for each in timed))
-        locations = [
-            (site.environment.get("SWARMSWEEP_DB", site.folder / "swarmsweep.db"), name) for site, name in places
-        ]
-        for function, options in ((swarmsweep.results, {}), (swarmsweep.compare, {"by": "c1"})):
-            times = (seconds(partial(function, name, db=db, **options), 2) for db, name in locations)
-            print_row(f"Python: {function.__name__}()", *times, "")
-        views = zip(*(dashboard(site, name) for site, name in places), strict=True)
-        for label, times in zip(("first view", "all curves loaded", "a brush answered"), views, strict=True):
-            print_row(f"dashboard: {label}", *times, "")
         own_data(lite)
 
 

@@ -5,11 +5,15 @@ python benchmarks/shapes.py [shapes] [single] [methods] [gde]
 
 import sys
 import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any
 
-from training import RUNS, cpu_ms, floor, jax, ours, pyswarms  # first: it pins this process to one core
+from training import RUNS, cpu_ms, jax, ours, pyswarms, shortened  # first: it pins this process to one core
 
 # isort: split
+import floors
 import numpy as np
 from common import print_header, print_row
 
@@ -18,12 +22,15 @@ from swarmsweep.study.resolve import StudyData, resolve
 from swarmsweep.trainer import cost
 from swarmsweep.trainer.data import Dataset, Split
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.training import train
+from swarmsweep.trainer.training import Training, groups, train
 
-SHAPES = [  # rows, inputs, hidden, particles
-    *[(50, 3, 2, 5), (50, 3, 2, 500), (50, 3, 200, 5), (50, 20, 200, 100), (400, 7, 15, 5), (400, 7, 15, 500)],
-    *[(400, 60, 60, 40), (5000, 12, 2, 40), (5000, 12, 200, 20), (100_000, 5, 4, 10), (100_000, 100, 30, 25)],
+RANGES = ((50, 100_000), (1, 100), (2, 200), (5, 500))  # rows, inputs, hidden, particles
+CORNERS = [
+    *[(50, 1, 2, 5), (50, 100, 2, 5), (50, 3, 2, 500), (50, 3, 200, 5), (50, 100, 200, 500)],
+    *[(100_000, 1, 2, 5), (100_000, 100, 2, 5), (100_000, 10, 2, 500), (100_000, 10, 200, 5), (100_000, 100, 30, 25)],
 ]
+DRAWN = 20
+MOST_UNITS = 1e8  # rows x hidden x particles: beyond it, a peer's iteration takes gigabytes
 METHODS: dict[str, dict[str, Any]] = {
     "plain PSO": {},
     **{name: {"algorithm": name} for name in ("gcpso", "cooperative_pso", "niche_pso", "backprop")},
@@ -62,15 +69,46 @@ def runs_of(data: Dataset, seconds: float, count: int = RUNS, **params: Any) -> 
     return [Run(resolve(StudyData(data), [params, {"iterations": iterations}]), seed) for seed in range(count)]
 
 
+def drawn_shapes() -> Iterator[tuple[int, ...]]:
+    """Evenly spread on log scales."""
+    source = np.random.default_rng(0)
+    while True:
+        shape = tuple(round(np.exp(source.uniform(*np.log(limits)))) for limits in RANGES)
+        if shape[0] * shape[2] * shape[3] <= MOST_UNITS:
+            yield shape
+
+
+def loop_and_rest(data: Dataset, runs: Sequence[Run]) -> tuple[float, float]:
+    """Milliseconds per run in its iterations, and in what the peers are spared: split, scaling and final measures."""
+    last, loop = runs[0].settings["iterations"] + 1, []
+
+    def work(longer: Sequence[Run]) -> None:
+        training = Training(data, longer)
+        training.advance(lambda: True)  # the first iteration lays the patterns out
+        loop.append(cpu_ms(partial(training.advance, lambda: training.iteration == last), len(runs)))
+        training.advance()
+
+    whole = sum(
+        cpu_ms(partial(work, shortened([runs[index] for index in group], last + 1)), len(runs))
+        for group in groups(data, runs)
+    )
+    return sum(loop), whole - sum(loop)
+
+
 def shapes() -> None:
-    print_header("rows", "inputs", "hidden", "particles", "µs per iteration", "ours / floor", "JAX / ours")
-    for rows, inputs, hidden, particles in SHAPES:
-        data, large = made_up(rows, inputs), rows * hidden * particles > 3e6
-        runs = runs_of(data, 0.7, 2 if large else RUNS, hidden=hidden, swarm_size=particles)  # large ones go one by one
-        own = ours(data, runs)
-        per_iteration = 1000 * own / runs[0].settings["iterations"]
-        peer = jax(data, runs, (1,) if large else (5, 30))
-        print_row(f"{rows:,}", inputs, hidden, particles, per_iteration, own / floor(data, runs[0]), peer / own)
+    print_header(
+        "rows", "inputs", "hidden", "particles", "µs per iteration", "ms besides", "ours / floor", "JAX / ours"
+    )
+    for rows, inputs, hidden, particles in [*CORNERS, *sorted(islice(drawn_shapes(), DRAWN))]:
+        data, params = made_up(rows, inputs), {"hidden": hidden, "swarm_size": particles}
+        runs = runs_of(data, 0.7, **params)
+        if (size := cost.group_size(data, runs[0].settings)) < 5:  # 30 runs would only repeat one small group
+            runs = runs_of(data, 0.7, size, **params)
+        settings, (own, besides) = runs[0].settings, loop_and_rest(data, runs)
+        peer = jax(data, runs, sorted({1, min(5, len(runs)), len(runs)}))
+        floor = 1000 * settings["evaluations"] * floors.evaluation_seconds(data, settings)
+        each = 1000 * own / settings["iterations"]
+        print_row(f"{rows:,}", inputs, hidden, particles, each, besides, own / floor, peer / own)
 
 
 def single() -> None:
@@ -83,16 +121,16 @@ def single() -> None:
 
 
 def methods() -> None:
-    print_header("µs per evaluation", "200 × 6", "against plain", "3,000 × 20", "against plain")
-    sets, plain = (made_up(200, 6, 5), made_up(3000, 20, 5)), None
+    print_header("method", *(f"{size}: {what}" for size in ("200 × 6", "3,000 × 20") for what in ("µs", "/ floor")))
+    sets = made_up(200, 6, 5), made_up(3000, 20, 5)
     for name, params in METHODS.items():
-        times = []
+        cells = []
         for data in sets:
-            runs, outcomes = runs_of(data, 0.3, 16, **{"encoding": "single"} | params), []
+            runs, outcomes = runs_of(data, 0.5, 16, **{"encoding": "single"} | params), []
             spent = cpu_ms(lambda: outcomes.extend(train(data, runs)), 1)  # noqa: B023
-            times.append(1000 * spent / sum(outcome.evaluations for outcome in outcomes))
-        plain = plain or times
-        print_row(name, times[0], times[0] / plain[0], times[1], times[1] / plain[1])
+            each = 1000 * spent / sum(outcome.evaluations for outcome in outcomes)
+            cells += [each, each / 1e6 / floors.evaluation_seconds(data, runs[0].settings)]
+        print_row(name, *cells)
 
 
 def gde(epochs: int = 300, members: int = 7) -> None:

@@ -6,25 +6,25 @@ python benchmarks/training.py [baseline] [velocity]
 import os
 import sys
 import time
-import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import geometric_mean
 
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before any library sizes its thread pool
 
+import floors
 import numpy as np
 import peers
 from common import print_header, print_row
 
 from swarmsweep.study.file import load
-from swarmsweep.trainer.arrays import aligned
-from swarmsweep.trainer.data import Dataset, split_sizes
+from swarmsweep.trainer.data import Dataset
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.training import train
 from swarmsweep.worker.machine import cpu_name
 
 RUNS = 30
+ROUNDS = 2  # each contender's better one counts
 PYSWARMS_RUNS = 2
 JAX_WIDTHS = (5, 30)  # runs per vmap: the faster counts
 
@@ -53,31 +53,26 @@ def jax(data: Dataset, runs: Sequence[Run], widths: Sequence[int] = JAX_WIDTHS) 
     return min(cpu_ms(peers.jax_runs(data, runs[:width]), width) for width in widths)
 
 
-def floor(data: Dataset, run: Run) -> float:
-    """The first layer's matmul and tanh alone, at the best of a few block sizes."""
-    settings = run.settings
-    patterns, inputs = split_sizes(len(data.inputs), settings)[0], data.inputs.shape[1] + 1
-    width, units = min(patterns, 1024), settings["swarm_size"] * settings["hidden"]
-    rates = []
-    for rows in {min(units, max(1, size // width)) for size in (16_000, 50_000, 150_000)}:
-        weights, values, out = (aligned(shape, "f") for shape in ((rows, inputs), (inputs, width), (rows, width)))
-        step = partial(lambda w, v, o: np.tanh(np.matmul(w, v, o), o), weights, values, out)
-        rates.append(min(timeit.repeat(step, number=50, repeat=5)) / 50 / out.size)
-    return 1000 * min(rates) * units * patterns * settings["iterations"]
-
-
 def compare(name: str) -> None:
     study = load(name)
-    print_header(name, "swarmsweep", "PySwarms", "JAX", "floor", "PySwarms / ours", "JAX / ours")
+    print_header(name, "swarmsweep", "PySwarms", "JAX", "floor", "bound", "PySwarms / ours", "JAX / ours")
     rows = []
     for dataset, (data, *_) in study.datasets.items():
         cells = [c for c in study.cells() if c.dataset == dataset and c.settings["algorithm"] == "pso"]
         # As a sweep is batched: one configuration's seeds, or one seed's configurations.
         runs = [Run(cells[0].settings, n) if len(cells) == 1 else Run(cells[n].settings, 0) for n in range(RUNS)]
-        times = ours(data, runs), pyswarms(data, runs[:PYSWARMS_RUNS]), jax(data, runs), floor(data, runs[0])
+        times = np.min([_times(data, runs) for _ in range(ROUNDS)], axis=0).tolist()
         rows.append((*times, times[1] / times[0], times[2] / times[0]))
         print_row(dataset, *rows[-1])
     print_row("geometric mean", *map(geometric_mean, zip(*rows, strict=True)))
+
+
+def _times(data: Dataset, runs: Sequence[Run]) -> tuple[float, ...]:
+    settings, drawing = runs[0].settings, len({run.seed for run in runs}) / len(runs)
+    floor = floors.evaluation_seconds(data, settings)
+    bound = floors.evaluation_seconds(data, settings, True) + drawing * floors.move_seconds(data, settings)
+    least = (1000 * settings["evaluations"] * seconds for seconds in (floor, bound))
+    return ours(data, runs), pyswarms(data, runs[:PYSWARMS_RUNS]), jax(data, runs), *least
 
 
 if __name__ == "__main__":

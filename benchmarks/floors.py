@@ -1,0 +1,42 @@
+"""The least that training can cost in numpy: its few unavoidable calls, on arrays that stay in the cache."""
+
+import timeit
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from swarmsweep.trainer.arrays import Call, aligned
+from swarmsweep.trainer.data import Dataset, network_for, split_sizes
+from swarmsweep.trainer.parameters import Settings
+
+BLOCK_VALUES = (16_000, 50_000, 150_000)
+CHUNK_PATTERNS = (128, 256, 1024)
+RAW_WORDS = 16_384
+
+
+def _seconds(calls: Sequence[Call]) -> float:
+    return min(timeit.repeat(lambda: [call() for call in calls], number=20, repeat=5)) / 20
+
+
+def evaluation_seconds(data: Dataset, settings: Settings, with_output_layer: bool = False) -> float:
+    """The first layer's matmul and activation for one network, at the best of a few block shapes."""
+    network, patterns = network_for(data, settings), split_sizes(len(data.inputs), settings)[0]
+    (inputs, units, *_), planes = network.sizes, 2 if network.kind == "product" else 1
+    zeros, times = partial(aligned, dtype=settings["precision"]), []
+    for width in {min(patterns, most) for most in CHUNK_PATTERNS}:
+        for count in {max(1, min(settings.get("swarm_size", 25), size // (width * units))) for size in BLOCK_VALUES}:
+            nets = zeros((1, planes, count * units, width))
+            first = partial(np.matmul, zeros((count * units, inputs + 1)), zeros((planes, inputs + 1, width)), nets[0])
+            calls = [first, network.hidden.applied_to(nets)]
+            if with_output_layer:
+                hidden = nets[0, 0].reshape(count, units, width)
+                calls.append(partial(np.matmul, zeros((count, 1, units)), hidden, zeros((count, 1, width))))
+            times.append(_seconds(calls) * patterns / (width * count))
+    return min(times)
+
+
+def move_seconds(data: Dataset, settings: Settings) -> float:
+    """The generator's raw words for one particle's move: one for each weight's r1 and r2."""
+    draw = partial(np.random.SFC64(0).random_raw, RAW_WORDS)
+    return _seconds([draw]) / RAW_WORDS * network_for(data, settings).dimensions
