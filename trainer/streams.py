@@ -11,7 +11,10 @@ from swarmsweep.trainer.arrays import Array, aligned
 
 BIT_GENERATORS = {"sfc64": np.random.SFC64, "mt19937": np.random.MT19937}
 BLOCK_VALUES = 16_384
+PIECE_VALUES = 32_768  # made at once, so that their raw words stay in the cache
 FLOAT32_BITS = 24
+
+_SPARE_BITS = np.array(32 - FLOAT32_BITS, np.uint32)
 
 
 def generator(seed: int, purpose: str, kind: str = "sfc64") -> np.random.Generator:
@@ -37,6 +40,11 @@ class Uniforms:
         self._from_words = self._out.dtype == np.float32 and isinstance(generators[0].bit_generator, np.random.SFC64)
         self.unit = self._out.dtype.type(2.0**-FLOAT32_BITS if self._from_words else 1)
         self._block = aligned((len(self._generators), draws, *shape), dtype)
+        self._pieces = [
+            (source, row[start : start + PIECE_VALUES])
+            for source, row in zip(self._generators, self._block.reshape(len(self._block), -1), strict=True)
+            for start in range(0, row.size, PIECE_VALUES)
+        ]
         self._used = draws
 
     def draw(self, high: Array | float = 1.0) -> Array:
@@ -53,13 +61,13 @@ class Uniforms:
         return counts[self._sources] if 1 < len(counts) < len(self._out) else counts
 
     def _refill(self) -> None:
-        for source, row in zip(self._generators, self._block.reshape(len(self._block), -1), strict=True):
+        for source, piece in self._pieces:
             if self._from_words:
-                halves = source.bit_generator.random_raw(row.size // 2).view(np.uint32)
-                halves >>= 32 - FLOAT32_BITS
-                row[:] = halves.view(np.int32)  # signed integers convert twice as fast
+                halves = source.bit_generator.random_raw(piece.size // 2).view(np.uint32)
+                halves >>= _SPARE_BITS
+                piece[:] = halves.view(np.int32)  # signed integers convert twice as fast
             else:
-                source.random(dtype=row.dtype, out=row)
+                source.random(dtype=piece.dtype, out=piece)
         self._used = 0
 
     def last(self, rows: Array, *index: Array | slice) -> Array:
