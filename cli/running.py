@@ -25,8 +25,8 @@ def _counts(study: "Study", tally: "Tally") -> str:
 
 def _submit(platform: "Platform", study: "Study") -> int:
     submitted = platform.submit(study)
-    if submitted.kept_as:
-        print(f"The file no longer covers all of the stored study, which stays, paused, as {submitted.kept_as!r}.")
+    if submitted.notice:
+        print(submitted.notice)
     print(_counts(study, submitted.tally), flush=True)
     return submitted.study_id
 

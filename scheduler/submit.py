@@ -23,6 +23,12 @@ class Submitted(NamedTuple):
     tally: Tally
     kept_as: str | None  # the name now held by an earlier form of the study, if this one drops runs
 
+    @property
+    def notice(self) -> str | None:
+        return (
+            self.kept_as and f"This no longer covers all of the stored study, which stays, paused, as {self.kept_as!r}."
+        )
+
 
 def _dataset_ids(study: Study) -> dict[str, str]:
     return {name: identity.dataset_id(source.data) for name, source in study.datasets.items()}

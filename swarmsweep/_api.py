@@ -1,5 +1,6 @@
 """The commands as Python functions. `db` and `broker` default to the settings in the environment."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 __all__ = ["compare", "connect", "make_study", "predict", "report", "results", "run", "sql", "submit", "traces"]
 
 Location = str | Path | None
+
+log = logging.getLogger(__name__)
 
 
 def _location(db: Location) -> str:
@@ -65,7 +68,11 @@ def _submitted(
     studies = [study] if isinstance(study, Study) else load_all(study)
     platform = Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
     with closing(platform.database):
-        yield platform, {each.name: platform.submit(each).study_id for each in studies}
+        stored = {each.name: platform.submit(each) for each in studies}
+        for submitted in stored.values():
+            if submitted.notice:
+                log.warning("%s", submitted.notice)
+        yield platform, {name: submitted.study_id for name, submitted in stored.items()}
 
 
 def submit(study: Study | str | Path, db: Location = None, broker: str | None = None) -> None:

@@ -67,3 +67,9 @@ def test_numeric_labels_come_back_as_they_were(laptop):
 @parametrize_with_checks([swarmsweep.SwarmClassifier(evaluations=5000), swarmsweep.SwarmRegressor(evaluations=5000)])
 def test_the_estimators_pass_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_a_changed_study_says_where_its_earlier_form_went(laptop, caplog):
+    for hidden in (2, 3):
+        swarmsweep.submit(swarmsweep.make_study("s", ["iris"], params={"hidden": hidden}), db=laptop.db)
+    assert sum("'s@1'" in message for message in caplog.messages) == 1
