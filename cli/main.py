@@ -38,6 +38,7 @@ class _ToStandardError(logging.Handler):
 def main() -> None:
     _move_passwords_off_the_command_line()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command gains from more, and they slow start-up
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # as our files are, whatever the locale
     logging.basicConfig(handlers=[_ToStandardError()], format="%(message)s")
     logging.getLogger("swarmsweep").setLevel(logging.INFO)
     try:

@@ -205,3 +205,8 @@ def test_the_sbatch_script_works_through_a_study_and_exits(cluster):
     done = subprocess.run(["bash", script], env=cluster.environment | job, capture_output=True, text=True, check=True)
     assert "Worker with 1 slot" in done.stderr
     cluster.assert_undisturbed()
+
+
+def test_output_is_utf_8_in_an_ascii_locale(laptop):
+    laptop.environment |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": ""}
+    assert laptop.ok("sql", "SELECT char(252) AS letter", "--format", "csv").split() == ["letter", "ü"]
