@@ -195,7 +195,7 @@ def _prepare_postgres(connection: Any, record: Any) -> None:
     """Past a quarter of the server's connections, clients hold theirs for one transaction only."""
     with connection, connection.cursor() as cursor:
         cursor.execute(
-            "SET jit = off; SET join_collapse_limit = 20; "  # a join of three views has more tables than the usual 8
+            "SET jit = off; SET join_collapse_limit = 10; "  # two views and `traces`; more is slow to plan
             "SELECT 4 * sum(numbackends) <= current_setting('max_connections')::int "
             "FROM pg_stat_database"
         )

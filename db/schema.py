@@ -28,7 +28,9 @@ def open_database(location: str | Path, quiet: bool = False) -> Database:
         with database.write() as session:
             session.lock_structure()
             if not _is_ready(session):
-                if _revision(session) is None and not quiet:
+                if _revision(session):
+                    log.warning("Upgrading %s, which older versions of swarmsweep then cannot open.", database)
+                elif not quiet:
                     log.info("Creating a new database: %s", database)
                 upgrade(session)
     return database

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any, cast
 
-from sqlalchemy.exc import ProgrammingError
+from sqlalchemy.exc import InternalError, ProgrammingError
 
 from swarmsweep.db.connection import Session
 from swarmsweep.db.sqlite_functions import STEP_DIGITS
@@ -19,6 +20,7 @@ STUDY_RUNS = """study JOIN cell ON cell.study_id = study.id
 """A FROM clause with a row for each run of each study."""
 
 _NAMES = "study.name AS study, run.id AS run_id, cell.dataset, cell.config_id, cell.variant, run.seed"
+_STILL_IN_USE = "2BP01"
 _POSTGRES_TYPES = {"int": "bigint", "float": "double precision", "str": "text", "bool": "boolean"}
 
 
@@ -94,7 +96,15 @@ def _define(session: Session, name: str, definition: str) -> None:
         with suppress(ProgrammingError), session.connection.begin_nested():
             session.run(f"CREATE OR REPLACE VIEW {name} AS {definition}")
             return
-    session.run(f"DROP VIEW IF EXISTS {name}")
+    try:
+        session.run(f"DROP VIEW IF EXISTS {name}")
+    except InternalError as error:
+        if (cause := cast(Any, error.orig)).pgcode != _STILL_IN_USE:
+            raise
+        users = "; ".join(cause.diag.message_detail.splitlines())
+        raise SwarmsweepError(
+            f"The view {name} needs new columns, but {users}. Drop that, and make it again afterwards."
+        ) from None
     session.run(f"CREATE VIEW {name} AS {definition}")
 
 

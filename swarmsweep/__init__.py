@@ -4,10 +4,14 @@ They load on first use, so that the command line starts quickly.
 """
 
 from importlib import import_module
+from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from swarmsweep._api import *  # noqa: F403
+
+# Python that is started in a clone finds this folder first, and the other packages only where pip put them.
+__path__ = extend_path(__path__, __name__)
 
 _HOMES = {
     **dict.fromkeys(

@@ -1,5 +1,6 @@
 """Users' own code, in packages that pip installs."""
 
+import math
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,9 @@ import numpy as np
 import pytest
 from harness import study, wait_for
 
-from swarmsweep import Parameter, SwarmsweepError, check_method, takes
+from swarmsweep import Activation, Parameter, SwarmsweepError, check_method, takes
 from swarmsweep.study import plugins
+from swarmsweep.trainer.activations import ACTIVATIONS
 from swarmsweep.trainer.catalogue import OPTIMISERS
 from swarmsweep.trainer.pso import Pso
 
@@ -133,3 +135,29 @@ def test_the_check_catches_each_broken_promise(monkeypatch, kind, advice):
 def test_a_plug_ins_parameter_cannot_clash_with_a_column(parameter):
     with pytest.raises(ValueError, match=parameter.name):
         plugins.check("topology", "mine", takes(parameter)(lambda particles: []))
+
+
+class InDoubles(Pso):
+    def __init__(self, group, start):
+        super().__init__(group, start.astype(float))
+
+
+class Transposed(Pso):
+    def tell(self, errors):
+        self.moving, self.positions = self.positions, np.asfortranarray(self.positions)
+        return super().tell(errors)
+
+    def ask(self):
+        self.positions = getattr(self, "moving", self.positions)
+        return super().ask()
+
+
+@pytest.mark.parametrize("kind", [InDoubles, Transposed])
+def test_diversity_ignores_the_batch_whatever_the_type_and_layout_of_positions(monkeypatch, kind):
+    monkeypatch.setitem(OPTIMISERS, "pso", kind)
+    check_method(hidden=60)  # alone such a swarm waits to be measured, and in a group it does not
+
+
+def test_any_ufunc_can_be_an_activation(monkeypatch):
+    monkeypatch.setitem(ACTIVATIONS, "relu", Activation(np.frompyfunc(math.atan, 1, 1)))
+    check_method(activation="relu", hidden=1, swarm_size=2)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from alembic import command
 from alembic.config import Config
-from harness import study
+from harness import study, wait_for
 
-from swarmsweep.db import bulk, schema, workers
+from swarmsweep.db import bulk, schema, views, workers
 from swarmsweep.db.arrays import store_dataset
 from swarmsweep.db.connection import Database
 from swarmsweep.study.datasets import built_in
@@ -83,3 +83,24 @@ def test_an_upgrade_renews_the_views_and_keeps_users_own_views_on_them(user):
     assert user.ok("sql", "SELECT runs FROM progress").split()[-1] == "2"
     assert sorted(user.sql("SELECT * FROM traces")) == before
     assert user.one("SELECT count(*) FROM mine") == 6
+
+
+def test_an_upgrade_keeps_an_interrupted_runs_progress(user):
+    user.set(checkpoint_seconds="0.1")
+    running = user.start("run", user.write(study(seeds=1, iterations=40_000)))
+    wait_for(lambda: user.one("SELECT count(*) FROM checkpoint"))
+    running.terminate()
+    running.wait()
+    with user.database.write() as session:
+        session.run("UPDATE checkpoint SET kernel_version = 2, seconds = 1000")
+        session.run(f"UPDATE {schema.VERSION_TABLE} SET version_num = 'r0002'")
+    assert "Upgrading" in user.call("run", "study.toml").stderr
+    assert user.one("SELECT seconds FROM results") > 1000
+    user.assert_undisturbed()
+
+
+def test_a_users_view_that_blocks_a_new_column_is_named(cluster):
+    with cluster.database.write() as session:
+        session.run("CREATE VIEW mine AS SELECT e_g FROM results")
+    with pytest.raises(SwarmsweepError, match="view mine depends on view results"), cluster.database.write() as session:
+        views.extend(session, {"leak": "float"})

@@ -37,7 +37,9 @@ class Activation:
 
     def applied_to(self, values: Array) -> Call:
         """The call that replaces `values` by the core's outputs."""
-        return partial(self.core, values, values) if isinstance(self.core, np.ufunc) else partial(self._apply, values)
+        if isinstance(self.core, np.ufunc) and f"{values.dtype.char}->{values.dtype.char}" in self.core.types:
+            return partial(self.core, values, values)
+        return partial(self._apply, values)
 
     def _apply(self, values: Array) -> None:
         if (outputs := self.core(values)) is not values:

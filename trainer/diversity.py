@@ -27,14 +27,15 @@ class DiversityTrace:
         depth, particles = min(most_held, max(1, HELD_BYTES // positions.nbytes)), positions.shape[1]
         self._trace = trace
         self._shares = np.full((1, particles), 1 / particles, dtype)
-        self._held, self._offsets = (aligned((depth, *positions.shape), dtype) for _ in range(2))
+        self._held = aligned((depth, *positions.shape), positions.dtype)
+        self._offsets = aligned(self._held.shape, dtype)
         self._count = self._end = 0
 
     def note(self, index: int, positions: Array) -> None:
         """The trace has this iteration's value after the next `flush` at the latest."""
         self._end = index + 1
         if len(self._held) == 1:
-            self._measure(positions[None])
+            self._measure(np.ascontiguousarray(positions)[None])  # laid out as if held, to round alike
             return
         self._held[self._count] = positions
         self._count += 1
