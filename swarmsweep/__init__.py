@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from swarmsweep._api import *  # noqa: F403
 
 # Python that is started in a clone finds this folder first, and the other packages only where pip put them.
-__path__ = extend_path(__path__, __name__)
+__path__ = extend_path(__path__, __name__)  # noqa: F405
 
 _HOMES = {
     **dict.fromkeys(
