@@ -11,7 +11,7 @@ from swarmsweep.trainer.data import Dataset, network_for, split_sizes
 from swarmsweep.trainer.parameters import Settings
 
 BLOCK_VALUES = (16_000, 50_000, 150_000)
-CHUNK_PATTERNS = (128, 256, 1024)
+CHUNK_PATTERNS = (128, 240, 496, 1008)
 RAW_WORDS = 16_384
 
 

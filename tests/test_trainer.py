@@ -77,17 +77,38 @@ def random_case(params, patterns, outputs, count, inputs=3):
     return settings, network, parts, positions
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
-@given(networks, choose([1, 17, 203, 2100]), st.integers(1, 3), choose([1, 7]), choose(["float32", "float64"]))
-def test_the_kernel_computes_the_plain_forward_pass(activation, params, patterns, outputs, count, dtype):
-    settings, network, parts, positions = random_case(params | {"activation": activation}, patterns, outputs, count)
+def assert_plain_forward_pass(case, dtype):
+    settings, network, parts, positions = case
     expected = [
         [np.mean((oracle.forward(x, part.inputs, network.sizes, settings) - part.targets) ** 2) for x in swarm]
         for part, swarm in zip(parts, positions, strict=True)
     ]
-    found = Kernel(network, parts, count, dtype).errors(positions.astype(dtype))
+    found = Kernel(network, parts, positions.shape[1], dtype).errors(positions.astype(dtype))
     tolerance = 1000 * np.finfo(dtype).eps
     np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance / 100)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@given(networks, choose([1, 17, 203, 2100]), st.integers(1, 3), choose([1, 7]), choose(["float32", "float64"]))
+def test_the_kernel_computes_the_plain_forward_pass(activation, params, patterns, outputs, count, dtype):
+    assert_plain_forward_pass(random_case(params | {"activation": activation}, patterns, outputs, count), dtype)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("patterns", "inputs"), [(1024, 3), (4500, 70)], ids=["widened rows", "panels"])
+def test_the_layouts_for_large_data_compute_it_too(activation, dtype, patterns, inputs):
+    assert_plain_forward_pass(random_case({"activation": activation, "hidden": 3}, patterns, 2, 7, inputs), dtype)
+
+
+def test_gradients_hold_where_the_plain_kernel_uses_panels():
+    _, network, parts, positions = random_case({"hidden": 2}, 4500, 1, 2, inputs=70)
+    gradients, plain = np.empty_like(positions), Kernel(network, parts, 2, float)
+    GradientKernel(network, parts, 2, float).errors_and_gradients(positions, gradients)
+    step = 1e-7 * np.random.default_rng(0).normal(size=network.dimensions)
+    np.testing.assert_allclose(
+        2 * gradients @ step, plain.errors(positions + step) - plain.errors(positions - step), 1e-5
+    )
 
 
 @pytest.mark.parametrize("activation", [name for name, each in ACTIVATIONS.items() if each.derivative])

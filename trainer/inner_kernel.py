@@ -23,7 +23,8 @@ def _back_through(weights: Array, delta: Array) -> Array:
 
 class InnerKernel(Kernel):
     def _tile(self, runs: int, count: int) -> Tiling:
-        return super()._tile(runs, count)._replace(runs=runs, networks=count, stacked=count)
+        width = super()._tile(runs, count).patterns
+        return Tiling(patterns=width, panel=width, runs=runs, networks=count, stacked=count)
 
 
 class HiddenKernel(InnerKernel):
@@ -67,7 +68,7 @@ class GradientKernel(InnerKernel):
             delta = _back_through(loaded.weights[index - 1], delta)
             delta *= _slopes(hidden, cores)
         stacked = delta.reshape(len(delta), -1, delta.shape[3])
-        first: Array = (stacked @ chunk.inputs[:, 0].swapaxes(1, 2)).reshape(loaded.first.shape)
+        first: Array = (stacked @ chunk.inputs[:, 0, 0].swapaxes(1, 2)).reshape(loaded.first.shape)
         return first
 
     def _unfold(self, gradient: Array, weights: list[Array], layers: list[Array]) -> None:

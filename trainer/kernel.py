@@ -30,7 +30,7 @@ class Block(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    inputs: Array  # (R, planes, I + 1, P), times the first layer's slope; product units have two planes
+    inputs: Array  # (R, planes, panels, I + 1, panel), times the first layer's slope; product units have two planes
     targets: Array  # (R, 1 or answers, K, P), as the output core would give them
     used: int  # the rest of P is padding
     calls: list[Call]  # they fill the kernel's output
@@ -52,6 +52,7 @@ class Kernel:
         self._layers = Layers(network, runs, count, dtype, self.folds)
         self._planes = 2 if network.kind == "product" else 1
         tiling = self._tile(runs, count)
+        self._panel = tiling.panel
 
         self._out = aligned((runs, count, outputs, tiling.patterns), dtype)
         self._answers, self._fuse = self._out, None
@@ -73,6 +74,10 @@ class Kernel:
     def _tile(self, runs: int, count: int) -> Tiling:
         return tile(self._layers.sizes, self._planes, runs, count, self._total, self._layers.first.itemsize)
 
+    def _in_panels(self, values: Array) -> Array:
+        """(..., rows, P) seen as (..., panels, rows, panel)."""
+        return values.reshape((*values.shape[:-1], -1, self._panel), copy=False).swapaxes(-2, -3)
+
     def _block(self, runs: slice, networks: slice, stacked: int, scratch: list[Array]) -> Block:
         layers, planes, out = self._layers, self._planes, self._out[runs, networks]
         r, n, _, width = out.shape
@@ -81,10 +86,11 @@ class Kernel:
             for memory, units in zip(scratch, layers.sizes[1:-1], strict=True)
         ]
         nets.append(out[:, None])
+        first = layers.first[runs, networks]
         stacks = [
             (
-                layers.first[runs, networks][:, at : at + stacked].reshape((r, 1, -1, layers.sizes[0] + 1), copy=False),
-                nets[0][:, :, at : at + stacked].reshape((r, planes, -1, width), copy=False),
+                first[:, at : at + stacked].reshape((r, 1, 1, -1, layers.sizes[0] + 1), copy=False),
+                self._in_panels(nets[0][:, :, at : at + stacked].reshape((r, planes, -1, width), copy=False)),
             )
             for at in range(0, n, stacked)
         ]
@@ -109,6 +115,9 @@ class Kernel:
                 values = np.stack([np.log(np.maximum(abs(values), LEAST_MAGNITUDE)), np.pi * (values < 0)])
             inputs[run, ..., :used] = layers.slopes[0] * values
             targets[run, ..., :used] = (part.targets[start : start + used].T - output.shift) / output.gain
+        panels = self._in_panels(inputs)
+        inputs = aligned(panels.shape, panels.dtype)
+        inputs[:] = panels
 
         calls: list[Call] = []
         for block in self._blocks:

@@ -15,10 +15,13 @@ MOST_UNPACKED = 64  # with more inputs than this, and more units in all networks
 PACKED_CHUNK_PATTERNS = 256
 LEAST_CHUNK_PATTERNS, USUAL_CHUNK_PATTERNS, MOST_CHUNK_PATTERNS = 128, 1024, 4096
 MOST_PADDING = 1.08
+PANEL_BYTES = 256  # as much of a row as OpenBLAS's unpacked kernel takes at a time
+COLLIDING_BYTES = 4096  # rows a multiple of this apart evict each other from the first-level cache
 
 
 class Tiling(NamedTuple):
     patterns: int  # in a chunk, with its padding
+    panel: int  # patterns of a chunk whose inputs lie together in memory
     runs: int  # in a block: several only if each fits whole
     networks: int  # of a run, in a block
     stacked: int  # networks whose first layers share a matmul
@@ -33,18 +36,24 @@ def tile(sizes: tuple[int, ...], planes: int, runs: int, networks: int, patterns
     inputs, units, hidden = sizes[0], sizes[1], sum(sizes[1:-1])
     weights, packs = units * (inputs + 1), hidden and min(inputs, networks * units) > MOST_UNPACKED
 
-    for_one = min(BLOCK_BYTES // (itemsize * units), PACKED_CHUNK_PATTERNS if packs else SMALL_MATMUL // weights)
+    # A few units on many inputs wait for memory, since the processor cannot prefetch that many rows side by side.
+    in_panels = inputs > MOST_UNPACKED >= networks * units and patterns > MOST_CHUNK_PATTERNS
+    lane = (PANEL_BYTES if in_panels else CACHE_LINE) // itemsize
+    unpacked = SMALL_MATMUL // weights - 2 * lane  # with room for padding
+    for_one = min(BLOCK_BYTES // (itemsize * units), PACKED_CHUNK_PATTERNS if packs else unpacked)
     for_all = min(MOST_CHUNK_PATTERNS, for_one // networks)  # a few small networks take more patterns at once
     width = _even_share(patterns, max(LEAST_CHUNK_PATTERNS, min(USUAL_CHUNK_PATTERNS, for_one), for_all))
-    lane = CACHE_LINE // itemsize
-    if (padded := math.ceil(width / lane) * lane) <= width * MOST_PADDING:
+    if (padded := math.ceil(width / lane) * lane) <= width * MOST_PADDING or in_panels:
         width = padded
+    if width * itemsize % COLLIDING_BYTES == 0:
+        width += lane
+    panel = lane if in_panels else width
 
     small = networks if packs else SMALL_MATMUL // (weights * width)
     if not hidden:  # the block is the output itself, so there is nothing to keep in the cache
-        return Tiling(width, runs, networks, _even_share(networks, small))
+        return Tiling(width, panel, runs, networks, _even_share(networks, small))
     fits = BLOCK_BYTES // (planes * hidden * width * itemsize)
     stacked = _even_share(networks, min(fits, small))
     if fits >= networks:
-        return Tiling(width, _even_share(runs, fits // networks), networks, stacked)
-    return Tiling(width, 1, stacked * _even_share(math.ceil(networks / stacked), fits // stacked), stacked)
+        return Tiling(width, panel, _even_share(runs, fits // networks), networks, stacked)
+    return Tiling(width, panel, 1, stacked * _even_share(math.ceil(networks / stacked), fits // stacked), stacked)
