@@ -74,8 +74,9 @@ def _write(tables: Iterable[pa.Table], path: Path) -> Path:
         if path.suffix == ".csv":
             writer = pyarrow.csv.CSVWriter(unfinished, schema)
         else:
-            texts = [field.name for field in schema if field.type == pa.string()]
-            writer = pyarrow.parquet.ParquetWriter(unfinished, schema, compression="zstd", use_dictionary=texts)
+            # Delta coding would be faster for the integers, but fastparquet reads it as wrong numbers.
+            repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+            writer = pyarrow.parquet.ParquetWriter(unfinished, schema, compression="zstd", use_dictionary=repeating)
         with writer:
             for table in tables:
                 writer.write_table(table)
