@@ -10,7 +10,7 @@ from swarmsweep.trainer.arrays import Call, aligned
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
 from swarmsweep.trainer.parameters import Settings
 
-BLOCK_VALUES = (16_000, 50_000, 150_000)
+BLOCK_VALUES = (4_000, 16_000, 50_000, 150_000)
 CHUNK_PATTERNS = (128, 240, 496, 1008)
 RAW_WORDS = 16_384
 
@@ -23,9 +23,11 @@ def evaluation_seconds(data: Dataset, settings: Settings, with_output_layer: boo
     """The first layer's matmul and activation for one network, at the best of a few block shapes."""
     network, patterns = network_for(data, settings), split_sizes(len(data.inputs), settings)[0]
     (inputs, units, *_), planes = network.sizes, 2 if network.kind == "product" else 1
+    if network.kind == "linear":  # its layers multiply out into one
+        units = network.outputs
     zeros, times = partial(aligned, dtype=settings["precision"]), []
     for width in {min(patterns, most) for most in CHUNK_PATTERNS}:
-        for count in {max(1, min(settings.get("swarm_size", 25), size // (width * units))) for size in BLOCK_VALUES}:
+        for count in {max(1, size // (width * units)) for size in BLOCK_VALUES}:
             nets = zeros((1, planes, count * units, width))
             first = partial(np.matmul, zeros((count * units, inputs + 1)), zeros((planes, inputs + 1, width)), nets[0])
             calls = [first, network.hidden.applied_to(nets)]

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from training import RUNS, cpu_ms, jax, ours, pyswarms, shortened  # first: it pins this process to one core
+from training import ROUNDS, RUNS, cpu_ms, jax, ours, pyswarms, shortened  # first: it pins this process to one core
 
 # isort: split
 import floors
@@ -104,8 +104,9 @@ def shapes() -> None:
         runs = runs_of(data, 0.7, **params)
         if (size := cost.group_size(data, runs[0].settings)) < 5:  # 30 runs would only repeat one small group
             runs = runs_of(data, 0.7, size, **params)
-        settings, (own, besides) = runs[0].settings, loop_and_rest(data, runs)
-        peer = jax(data, runs, sorted({1, min(5, len(runs)), len(runs)}))
+        settings, widths = runs[0].settings, sorted({1, min(5, len(runs)), len(runs)})
+        rounds = [(*loop_and_rest(data, runs), jax(data, runs, widths)) for _ in range(ROUNDS)]
+        own, besides, peer = np.min(rounds, axis=0).tolist()
         floor = 1000 * settings["evaluations"] * floors.evaluation_seconds(data, settings)
         each = 1000 * own / settings["iterations"]
         print_row(f"{rows:,}", inputs, hidden, particles, each, besides, own / floor, peer / own)
@@ -120,15 +121,20 @@ def single() -> None:
         print_row(name, own, min(pyswarms(data, runs) for _ in range(3)) / own)
 
 
+def evaluation_microseconds(data: Dataset, runs: Sequence[Run]) -> float:
+    outcomes = []
+    spent = cpu_ms(lambda: outcomes.extend(train(data, runs)), 1)
+    return 1000 * spent / sum(outcome.evaluations for outcome in outcomes)
+
+
 def methods() -> None:
     print_header("method", *(f"{size}: {what}" for size in ("200 × 6", "3,000 × 20") for what in ("µs", "/ floor")))
     sets = made_up(200, 6, 5), made_up(3000, 20, 5)
     for name, params in METHODS.items():
         cells = []
         for data in sets:
-            runs, outcomes = runs_of(data, 0.5, 16, **{"encoding": "single"} | params), []
-            spent = cpu_ms(lambda: outcomes.extend(train(data, runs)), 1)  # noqa: B023
-            each = 1000 * spent / sum(outcome.evaluations for outcome in outcomes)
+            runs = runs_of(data, 0.5, 16, **{"encoding": "single"} | params)
+            each = min(evaluation_microseconds(data, runs) for _ in range(ROUNDS))
             cells += [each, each / 1e6 / floors.evaluation_seconds(data, runs[0].settings)]
         print_row(name, *cells)
 
