@@ -106,18 +106,18 @@ class Kernel:
     def _chunk(self, patterns: Sequence[Patterns], start: int) -> Chunk:
         runs, answers, outputs, width = self._answers.shape
         output, layers, used = self._network.output, self._layers, min(width, self._total - start)
-        inputs = aligned((runs, self._planes, layers.sizes[0] + 1, width), self._out.dtype)
+        padded = np.zeros((self._planes, layers.sizes[0] + 1, width), self._out.dtype)  # one run's inputs
+        panels = self._in_panels(padded)
+        inputs = aligned((runs, *panels.shape), self._out.dtype)
         # Broadcasting short rows costs more than subtracting them, so a lone chunk repeats its targets.
         targets = aligned((runs, answers if used == self._total else 1, outputs, width), self._out.dtype)
         for run, part in enumerate(patterns):
             values = np.vstack([part.inputs[start : start + used].T, np.full(used, -1.0)])  # with the bias unit
             if self._planes == 2:
                 values = np.stack([np.log(np.maximum(abs(values), LEAST_MAGNITUDE)), np.pi * (values < 0)])
-            inputs[run, ..., :used] = layers.slopes[0] * values
+            padded[..., :used] = layers.slopes[0] * values
+            inputs[run] = panels
             targets[run, ..., :used] = (part.targets[start : start + used].T - output.shift) / output.gain
-        panels = self._in_panels(inputs)
-        inputs = aligned(panels.shape, panels.dtype)
-        inputs[:] = panels
 
         calls: list[Call] = []
         for block in self._blocks:
