@@ -156,9 +156,34 @@ def test_a_postgres_outage_longer_than_the_lease_costs_no_run_its_claim(cluster,
     time.sleep(5)
     servers.postgres.start()
     finish(cluster)
-    assert (watcher.wait(), worker.poll()) == (0, None)
+    assert (watcher.wait(), worker.poll()) == (0, None), watcher.log.read_text()
     assert cluster.one("SELECT max(attempt) FROM run") == 1
     assert "Waiting for it" in worker.log.read_text()
+
+
+FREEZE_ONCE = """
+import os, signal
+from swarmsweep.db import {module} as module
+step = module.{step}
+def frozen(*arguments):
+    module.{step} = step
+    os.kill(os.getpid(), signal.SIGSTOP)
+    return step(*arguments)
+module.{step} = frozen
+"""
+
+
+@pytest.mark.parametrize(("module", "step"), [("progress", "of_study"), ("workers", "not_stopped_on")])
+def test_run_waits_out_an_outage_that_begins_before_its_first_run(cluster, servers, module, step):
+    cluster.patch_python(FREEZE_ONCE.format(module=module, step=step))
+    run = cluster.start("run", cluster.write(study()), "--workers", 1)
+    wait_for(lambda: family(run)[0].status() == "stopped")
+    servers.postgres.stop()
+    run.send_signal(signal.SIGCONT)
+    wait_for(lambda: run.poll() is not None or "Waiting for it" in run.log.read_text())
+    servers.postgres.start()
+    assert run.wait() == 0, run.log.read_text()
+    finish(cluster)
 
 
 def test_postgres_may_die_in_the_middle_of_a_commit(cluster, servers):

@@ -39,15 +39,9 @@ def follow(
     """Return once no run of the study is pending or running. On any exception, work is handed back first."""
     timing, outage, wake = Timing.from_environment(), Outage(), threading.Event()
     local_slots = local_slots or (0 if queue else usable_cores())
-    sight = _look(database, study_id)
-    show(sight)
-    if not sight.progress.open:
-        return sight.progress
+    crew: Crew | None = None
+    pool: LocalPool | None = None
     with ExitStack() as stack:
-        crew = pool = None
-        if local_slots:
-            crew = stack.enter_context(Crew(database, min(local_slots, sight.progress.open)))
-            pool = stack.enter_context(LocalPool(database, crew, study_id, wake))
         next_look, ran_dry = 0.0, False
         while True:
             try:
@@ -55,9 +49,13 @@ def follow(
                     pool.tend()
                 if (began := time.monotonic()) >= next_look or (ran_dry and pool and pool.idle):
                     show(sight := _look(database, study_id))
-                    next_look = began + _pause(time.monotonic() - began, sight.progress)
                     if not sight.progress.open:
                         return sight.progress
+                    if local_slots and not pool:  # inside the loop, since starting needs the database too
+                        crew = crew or Crew(database, min(local_slots, sight.progress.open))
+                        pool = stack.enter_context(LocalPool(database, stack.enter_context(crew), study_id, wake))
+                        continue
+                    next_look = began + _pause(time.monotonic() - began, sight.progress)
                     if crew and crew.refusals and pool and pool.idle and sight.slots == crew.size:
                         raise SwarmsweepError("This installation cannot compute the runs that are left.")
                 _reconcile(database, queue, timing)
