@@ -1,7 +1,7 @@
 FROM python:3.11-slim
 
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/requirements.lock /source \
+RUN pip install --no-cache-dir --constraint /source/requirements.lock '/source[fast]' \
     && rm -rf /source \
     && useradd --create-home --uid 10001 swarmsweep
 

@@ -178,6 +178,7 @@ def _scale(results: StoredResults) -> Table:
 
 def _provenance(results: StoredResults) -> Table:
     with results.database.read() as session:
+        found = reading.provenance(session, results.study.id)
         rows = [
             {
                 "host": row.host,
@@ -185,10 +186,12 @@ def _provenance(results: StoredResults) -> Table:
                 "versions": ", ".join(f"{name} {version}" for name, version in json.loads(row.versions).items()),
                 "method": row.method_version,
                 "kernel": row.kernel_version,
+                "route": row.route or "",
                 "runs": row.runs,
+                **({"begun elsewhere": row.mixed} if any(each.mixed for each in found) else {}),
                 "core time": duration(row.seconds),
                 "finished (UTC)": f"{moment(row.first)} to {moment(row.last)}",
             }
-            for row in reading.provenance(session, results.study.id)
+            for row in found
         ]
     return Table.of("provenance", "Provenance", "Who computed the runs.", pd.DataFrame(rows))

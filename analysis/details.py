@@ -26,7 +26,9 @@ def of_run(results: StoredResults) -> list[Table]:
     measures = {name: value for name, value in outcome.measures.items() if value is not None}
     provenance = {
         **{"host": run.host, "processor": run.cpu, **run.versions, "method version": run.method_version},
-        **{"kernel version": run.kernel_version, "attempts": run.attempts, "seconds": number(row.seconds, 3)},
+        **{"kernel version": run.kernel_version, "route": run.route or "none"},
+        **({"resumed from": "; ".join(map(str, run.resumed_from))} if run.resumed_from else {}),
+        **{"attempts": run.attempts, "seconds": number(row.seconds, 3)},
         **{"finished (UTC)": moment(run.finished_at), "data set hash": run.dataset_id},
     }
     tables = [

@@ -47,11 +47,11 @@ if "swarmsweep.worker.child" in sys.orig_argv:
     from swarmsweep.trainer.training import Training
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     start = Training.__init__
-    def poisoned(self, data, runs):
+    def poisoned(self, data, runs, route):
         for run in runs:
             if run.settings["hidden"] == 3 and run.seed < 3:
                 [lambda: 1 / 0, lambda: ctypes.string_at(0), lambda: numpy.ones(2**55)][run.seed]()
-        start(self, data, runs)
+        start(self, data, runs, route)
     Training.__init__ = poisoned
 """
 

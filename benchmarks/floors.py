@@ -9,6 +9,7 @@ import numpy as np
 from swarmsweep.trainer.arrays import Call, aligned
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
 from swarmsweep.trainer.parameters import Settings
+from swarmsweep.trainer.routes import route_for, routed
 
 BLOCK_VALUES = (4_000, 16_000, 50_000, 150_000)
 CHUNK_PATTERNS = (128, 240, 496, 1008)
@@ -21,7 +22,8 @@ def _seconds(calls: Sequence[Call]) -> float:
 
 def evaluation_seconds(data: Dataset, settings: Settings, with_output_layer: bool = False) -> float:
     """The first layer's matmul and activation for one network, at the best of a few block shapes."""
-    network, patterns = network_for(data, settings), split_sizes(len(data.inputs), settings)[0]
+    network = routed(network_for(data, settings), route_for(data, settings))
+    patterns = split_sizes(len(data.inputs), settings)[0]
     (inputs, units, *_), planes = network.sizes, 2 if network.kind == "product" else 1
     if network.kind == "linear":  # its layers multiply out into one
         units = network.outputs
@@ -30,7 +32,7 @@ def evaluation_seconds(data: Dataset, settings: Settings, with_output_layer: boo
         for count in {max(1, size // (width * units)) for size in BLOCK_VALUES}:
             nets = zeros((1, planes, count * units, width))
             first = partial(np.matmul, zeros((count * units, inputs + 1)), zeros((planes, inputs + 1, width)), nets[0])
-            calls = [first, network.hidden.applied_to(nets)]
+            calls = [first, *network.hidden.applied_to(nets)]
             if with_output_layer:
                 hidden = nets[0, 0].reshape(count, units, width)
                 calls.append(partial(np.matmul, zeros((count, 1, units)), hidden, zeros((count, 1, width))))

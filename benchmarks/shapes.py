@@ -1,21 +1,21 @@
 """Training on one core across shapes and methods, on made-up data that nothing was tuned to.
 
-python benchmarks/shapes.py [shapes] [single] [methods] [gde]
+python benchmarks/shapes.py [shapes] [single] [methods] [gde] [--avx2]
 """
 
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from training import ROUNDS, RUNS, cpu_ms, jax, ours, pyswarms, shortened  # first: it pins this process to one core
+import processor  # first: it sets the core and the instructions
 
 # isort: split
 import floors
 import numpy as np
 from common import print_header, print_row
+from training import RUNS, cpu_ms, jax, numpy_alone, ours, pyswarms, shortened
 
 from swarmsweep.study.datasets import built_in
 from swarmsweep.study.resolve import StudyData, resolve
@@ -30,6 +30,7 @@ CORNERS = [
     *[(100_000, 1, 2, 5), (100_000, 100, 2, 5), (100_000, 10, 2, 500), (100_000, 10, 200, 5), (100_000, 100, 30, 25)],
 ]
 DRAWN = 20
+ROUNDS = 2  # each contender's better one counts
 MOST_UNITS = 1e8  # rows x hidden x particles: beyond it, a peer's iteration takes gigabytes
 METHODS: dict[str, dict[str, Any]] = {
     "plain PSO": {},
@@ -97,7 +98,15 @@ def loop_and_rest(data: Dataset, runs: Sequence[Run]) -> tuple[float, float]:
 
 def shapes() -> None:
     print_header(
-        "rows", "inputs", "hidden", "particles", "µs per iteration", "ms besides", "ours / floor", "JAX / ours"
+        "rows",
+        "inputs",
+        "hidden",
+        "particles",
+        "µs per iteration",
+        "ms besides",
+        "ours / floor",
+        "JAX / ours",
+        "estimate / ours",
     )
     for rows, inputs, hidden, particles in [*CORNERS, *sorted(islice(drawn_shapes(), DRAWN))]:
         data, params = made_up(rows, inputs), {"hidden": hidden, "swarm_size": particles}
@@ -105,20 +114,31 @@ def shapes() -> None:
         if (size := cost.group_size(data, runs[0].settings)) < 5:  # 30 runs would only repeat one small group
             runs = runs_of(data, 0.7, size, **params)
         settings, widths = runs[0].settings, sorted({1, min(5, len(runs)), len(runs)})
-        rounds = [(*loop_and_rest(data, runs), jax(data, runs, widths)) for _ in range(ROUNDS)]
+        time_jax = jax(data, runs, widths)
+        rounds = [(*loop_and_rest(data, runs), time_jax()) for _ in range(ROUNDS)]
         own, besides, peer = np.min(rounds, axis=0).tolist()
         floor = 1000 * settings["evaluations"] * floors.evaluation_seconds(data, settings)
         each = 1000 * own / settings["iterations"]
-        print_row(f"{rows:,}", inputs, hidden, particles, each, besides, own / floor, peer / own)
+        print_row(
+            f"{rows:,}",
+            inputs,
+            hidden,
+            particles,
+            each,
+            besides,
+            own / floor,
+            peer / own,
+            1000 * cost.estimate(data, settings).seconds / (own + besides),
+        )
 
 
 def single() -> None:
-    print_header("one run", "ms", "PySwarms / ours")
+    print_header("one run", "ms", "PySwarms / ours", "PySwarms / numpy alone")
     for name, hidden in (("henon", 10), ("iris", 8), ("wine", 10)):
         data = built_in(name)
         runs = [Run(resolve(StudyData(data, hidden), [{"encoding": "single"}]), 0)]
-        own = min(ours(data, runs) for _ in range(3))
-        print_row(name, own, min(pyswarms(data, runs) for _ in range(3)) / own)
+        own, plain, peer = (min(time(data, runs) for _ in range(3)) for time in (ours, numpy_alone, pyswarms))
+        print_row(name, own, peer / own, peer / plain)
 
 
 def evaluation_microseconds(data: Dataset, runs: Sequence[Run]) -> float:
@@ -128,14 +148,19 @@ def evaluation_microseconds(data: Dataset, runs: Sequence[Run]) -> float:
 
 
 def methods() -> None:
-    print_header("method", *(f"{size}: {what}" for size in ("200 × 6", "3,000 × 20") for what in ("µs", "/ floor")))
+    print_header(
+        "method",
+        *(f"{size}: {what}" for size in ("200 × 6", "3,000 × 20") for what in ("µs", "/ floor", "estimate / ours")),
+    )
     sets = made_up(200, 6, 5), made_up(3000, 20, 5)
     for name, params in METHODS.items():
         cells = []
         for data in sets:
             runs = runs_of(data, 0.5, 16, **{"encoding": "single"} | params)
             each = min(evaluation_microseconds(data, runs) for _ in range(ROUNDS))
-            cells += [each, each / 1e6 / floors.evaluation_seconds(data, runs[0].settings)]
+            settings = runs[0].settings
+            estimate = 1e6 * cost.estimate(data, settings).seconds / settings["evaluations"]
+            cells += [each, each / 1e6 / floors.evaluation_seconds(data, settings), estimate / each]
         print_row(name, *cells)
 
 
@@ -166,5 +191,5 @@ def gde(epochs: int = 300, members: int = 7) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["shapes", "single", "methods", "gde"]:
+    for part in processor.ARGUMENTS or ["shapes", "single", "methods", "gde"]:
         {"shapes": shapes, "single": single, "methods": methods, "gde": gde}[part]()

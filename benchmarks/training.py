@@ -1,30 +1,29 @@
 """Training on one core against PySwarms and JAX: CPU milliseconds per run, all three traces recorded.
 
-python benchmarks/training.py [baseline] [velocity]
+python benchmarks/training.py [baseline] [velocity] [--avx2]
 """
 
-import os
-import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import geometric_mean
 
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before any library sizes its thread pool
+import processor  # first: it sets the core and the instructions
 
+# isort: split
 import floors
-import numpy as np
 import peers
 from common import print_header, print_row
 
+from swarmsweep.study.datasets import built_in
 from swarmsweep.study.file import load
 from swarmsweep.trainer.data import Dataset
 from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.routes import LITERT, available_routes
 from swarmsweep.trainer.training import train
 from swarmsweep.worker.machine import cpu_name
 
 RUNS = 30
-ROUNDS = 2  # each contender's better one counts
 PYSWARMS_RUNS = 2
 JAX_WIDTHS = (5, 30)  # runs per vmap: the faster counts
 
@@ -39,8 +38,13 @@ def shortened(runs: Sequence[Run], iterations: int) -> list[Run]:
     return [Run({**settings, "iterations": iterations}, seed) for settings, seed, _ in runs]
 
 
-def ours(data: Dataset, runs: Sequence[Run]) -> float:
-    return cpu_ms(partial(train, data, runs), len(runs))
+def ours(data: Dataset, runs: Sequence[Run], route: str | None = None) -> float:
+    return cpu_ms(partial(train, data, runs, route), len(runs))
+
+
+def numpy_alone(data: Dataset, runs: Sequence[Run]) -> float:
+    """On the route of an installation without the extra `fast`."""
+    return ours(data, runs, next(route for route in available_routes("float32") if route != LITERT))
 
 
 def pyswarms(data: Dataset, runs: Sequence[Run]) -> float:
@@ -48,21 +52,23 @@ def pyswarms(data: Dataset, runs: Sequence[Run]) -> float:
     return cpu_ms(lambda: [peers.pyswarms_run(data, run) for run in runs], len(runs))
 
 
-def jax(data: Dataset, runs: Sequence[Run], widths: Sequence[int] = JAX_WIDTHS) -> float:
-    """At the better of these vmap widths. Compiling is not timed."""
-    return min(cpu_ms(peers.jax_runs(data, runs[:width]), width) for width in widths)
+def jax(data: Dataset, runs: Sequence[Run], widths: Sequence[int] = JAX_WIDTHS) -> Callable[[], float]:
+    """Compile, which is not timed. The call that is returned times it, at the better of these vmap widths."""
+    compiled = {width: peers.jax_runs(data, runs[:width]) for width in widths}
+    return lambda: min(cpu_ms(work, width) for width, work in compiled.items())
 
 
 def compare(name: str) -> None:
     study = load(name)
-    print_header(name, "swarmsweep", "PySwarms", "JAX", "floor", "bound", "PySwarms / ours", "JAX / ours")
+    ratios = (f"{peer} / {own}" for own in ("fast", "numpy") for peer in ("PySwarms", "JAX"))
+    print_header(name, "fast", "numpy alone", "PySwarms", "JAX", "floor", "bound", *ratios)
     rows = []
     for dataset, (data, *_) in study.datasets.items():
         cells = [c for c in study.cells() if c.dataset == dataset and c.settings["algorithm"] == "pso"]
         # As a sweep is batched: one configuration's seeds, or one seed's configurations.
         runs = [Run(cells[0].settings, n) if len(cells) == 1 else Run(cells[n].settings, 0) for n in range(RUNS)]
-        times = np.min([_times(data, runs) for _ in range(ROUNDS)], axis=0).tolist()
-        rows.append((*times, times[1] / times[0], times[2] / times[0]))
+        times = _times(data, runs)
+        rows.append((*times, *(peer / own for own in times[:2] for peer in times[2:4])))
         print_row(dataset, *rows[-1])
     print_row("geometric mean", *map(geometric_mean, zip(*rows, strict=True)))
 
@@ -72,10 +78,12 @@ def _times(data: Dataset, runs: Sequence[Run]) -> tuple[float, ...]:
     floor = floors.evaluation_seconds(data, settings)
     bound = floors.evaluation_seconds(data, settings, True) + drawing * floors.move_seconds(data, settings)
     least = (1000 * settings["evaluations"] * seconds for seconds in (floor, bound))
-    return ours(data, runs), pyswarms(data, runs[:PYSWARMS_RUNS]), jax(data, runs), *least
+    return ours(data, runs), numpy_alone(data, runs), pyswarms(data, runs[:PYSWARMS_RUNS]), jax(data, runs)(), *least
 
 
 if __name__ == "__main__":
     print(cpu_name())
-    for each in sys.argv[1:] or ["baseline", "velocity"]:
+    assert LITERT in available_routes("float32"), "install the extra `fast`"
+    ours(built_in("iris"), [Run(next(load("quickstart").cells()).settings, 0)])  # no import is timed
+    for each in processor.ARGUMENTS or ["baseline", "velocity"]:
         compare(each)

@@ -95,7 +95,7 @@ def submit(
         for each in loaded:
             tally = estimate(db, each)
             print(
-                f"{_counts(each, tally)}. To compute: about {duration(tally.seconds)} of one core, "
+                f"{_counts(each, tally)}. To compute: about {duration(tally.seconds)} of one core of this machine, "
                 f"and about {tally.bytes / 1e6:,.1f} MB."
             )
         print("Nothing was stored.")
@@ -126,6 +126,7 @@ def worker(
     and exits.
     """
     from swarmsweep.scheduler.platform import Platform
+    from swarmsweep.worker.advice import advise_worker
     from swarmsweep.worker.celery_worker import ClusterWorker
     from swarmsweep.worker.machine import usable_cores
 
@@ -140,5 +141,6 @@ def worker(
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log = logging.getLogger(__name__)
     log.info("Worker with %s, on %s.", counted(slots, "slot"), platform.database)
+    advise_worker()
     ClusterWorker(platform.database, platform.queue, slots, idle_seconds if exit_when_idle else None).serve()
     log.info("Stopped.")

@@ -1,5 +1,6 @@
 """The runs that wait, and the record of which studies have been published to the broker."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -42,6 +43,16 @@ def pending(session: Session, study_id: int) -> Iterator[Waiting]:
     """Streamed with like shapes and seeds together, and long runs first so that the study's tail is short."""
     sql = f"{_WAITING} WHERE state = 'pending' AND {_OF_STUDY} {_LONGEST_FIRST}"
     return map(Waiting._make, session.stream(sql, id=study_id))
+
+
+def settings_of_shapes(session: Session, study_id: int) -> list[dict[str, Any]]:
+    """One setup's settings for each shape in the study."""
+    texts = session.run(
+        """SELECT CAST(params AS text) FROM setup WHERE id IN (
+            SELECT min(setup.id) FROM cell JOIN setup ON setup.id = setup_id WHERE study_id = :id GROUP BY shape)""",
+        id=study_id,
+    )
+    return list(map(json.loads, texts.scalars()))
 
 
 def take_strays(session: Session, study_id: int | None = None) -> list[Waiting]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from swarmsweep.db.bulk import chunks
 from swarmsweep.db.connection import Session
+from swarmsweep.db.provenance import Stretch, from_json
 from swarmsweep.db.views import STUDY_RUNS, measure_values
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES, TRACES
@@ -36,7 +37,9 @@ class StoredRun(NamedTuple):
     host: str
     attempts: int
     finished_at: float
+    route: str | None
     versions: dict[str, Any]
+    resumed_from: list[Stretch]
 
 
 def cells(session: Session, study_id: int) -> list[StoredCell]:
@@ -87,10 +90,11 @@ def trace_values(session: Session, study_id: int, name: str, evaluations: int) -
 
 def provenance(session: Session, study_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     return session.run(
-        f"""SELECT host, cpu, CAST(versions AS text) AS versions, method_version, kernel_version,
-            count(*) AS runs, sum(result.seconds) AS seconds, min(finished_at) AS first, max(finished_at) AS last
+        f"""SELECT host, cpu, CAST(versions AS text) AS versions, method_version, kernel_version, route,
+            count(*) AS runs, count(resumed_from) AS mixed,
+            sum(result.seconds) AS seconds, min(finished_at) AS first, max(finished_at) AS last
         FROM {_FINISHED} JOIN setup ON setup.id = run.setup_id JOIN worker ON worker.id = result.worker_id
-        WHERE study.id = :id GROUP BY 1, 2, 3, 4, 5 ORDER BY 6 DESC""",
+        WHERE study.id = :id GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 7 DESC""",
         id=study_id,
     ).all()
 
@@ -98,7 +102,7 @@ def provenance(session: Session, study_id: int) -> Sequence[sa.Row[*tuple[Any, .
 def finished_run(session: Session, run_id: str) -> StoredRun:
     row = session.run(
         """SELECT run.id, seed, state, dataset_id, CAST(params AS text), method_version, kernel_version, cpu,
-            host, attempts, finished_at, CAST(versions AS text)
+            host, attempts, finished_at, route, CAST(versions AS text), resumed_from
         FROM run JOIN setup ON setup.id = run.setup_id LEFT JOIN result ON result.run_id = run.id
         LEFT JOIN worker ON worker.id = result.worker_id WHERE run.id = :id""",
         id=run_id.strip().lower(),
@@ -107,7 +111,7 @@ def finished_run(session: Session, run_id: str) -> StoredRun:
         raise SwarmsweepError(f"There is no run {run_id!r}. The results view lists them as run_id.")
     if row.state != "done":
         raise SwarmsweepError(f"Run {run_id} has no result: it is {row.state}.")
-    return StoredRun._make([*row[:4], json.loads(row[4]), *row[5:-1], json.loads(row[-1])])
+    return StoredRun._make([*row[:4], json.loads(row[4]), *row[5:-2], json.loads(row[-2]), from_json(row[-1])])
 
 
 def trace_extents(session: Session, run_ids: Sequence[str]) -> tuple[list[tuple[str, int, int]], list[str]]:

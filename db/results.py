@@ -1,15 +1,16 @@
 """Storing and loading what runs leave: results and checkpoints."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from swarmsweep.db import bulk
+from swarmsweep.db import bulk, provenance
 from swarmsweep.db.arrays import pack, unpack
 from swarmsweep.db.claims import Claim, lock_held
 from swarmsweep.db.connection import Session
+from swarmsweep.db.provenance import Stretch
 from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES
 from swarmsweep.trainer.outcome import Outcome
@@ -21,12 +22,19 @@ MOST_CHECKPOINT_BYTES = 400_000_000  # neither database hands back a larger valu
 class Finished(NamedTuple):
     outcome: Outcome
     seconds: float
+    route: str | None = None
+    resumed_from: Sequence[Stretch] = ()  # earlier stretches, if their arithmetic was another
 
 
 class Checkpoint(NamedTuple):
     iteration: int
     seconds: float
     arrays: dict[str, Array]
+    history: Sequence[Stretch]
+
+    @property
+    def route(self) -> str | None:
+        return self.history[-1].arithmetic.get("route")
 
 
 def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str) -> int:
@@ -37,7 +45,7 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
     now = session.run("SELECT {now}").scalar_one()
     by_id = {claim.run_id: (claim, *each) for claim, each in finished.items()}
     results, traces, networks, optional = [], [], [], []
-    for claim, outcome, seconds in (by_id[run_id] for run_id in held):
+    for claim, outcome, seconds, route, resumed_from in (by_id[run_id] for run_id in held):
         results.append(
             {
                 "run_id": claim.run_id,
@@ -48,6 +56,8 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
                 "evaluations": outcome.evaluations,
                 "model": json.dumps(outcome.model),
                 "kernel_version": KERNEL_VERSION,
+                "route": route,
+                "resumed_from": provenance.to_json(resumed_from) if resumed_from else None,
                 "worker_id": worker_id,
                 "attempts": claim.attempt,
                 "finished_at": now,
@@ -93,18 +103,28 @@ def save_checkpoints(session: Session, checkpoints: Mapping[Claim, Checkpoint]) 
     # A long run that has moved on is not to blame for having been killed earlier.
     session.run("UPDATE run SET failures = 0 WHERE id IN :ids", ids=held)
     rows = (
-        (claim.run_id, KERNEL_VERSION, saved.iteration, saved.seconds, pack(saved.arrays))
+        (
+            claim.run_id,
+            KERNEL_VERSION,
+            saved.iteration,
+            saved.seconds,
+            pack(saved.arrays),
+            provenance.to_json(saved.history),
+        )
         for claim, saved in checkpoints.items()
         if claim.run_id in held and sum(each.nbytes for each in saved.arrays.values()) <= MOST_CHECKPOINT_BYTES
     )
-    bulk.insert(session, "checkpoint", ("run_id", "kernel_version", "iteration", "seconds", "arrays"), rows)
+    bulk.insert(session, "checkpoint", ("run_id", "kernel_version", "iteration", "seconds", "arrays", "history"), rows)
 
 
 def load_checkpoints(session: Session, run_ids: list[str]) -> dict[str, Checkpoint]:
     """Another kernel's checkpoints are passed over: those runs start afresh."""
     rows = session.run(
-        "SELECT run_id, iteration, seconds, arrays FROM checkpoint WHERE run_id IN :ids AND kernel_version = :kernel",
+        "SELECT * FROM checkpoint WHERE run_id IN :ids AND kernel_version = :kernel",
         ids=run_ids,
         kernel=KERNEL_VERSION,
     )
-    return {row.run_id: Checkpoint(row.iteration, row.seconds, unpack(row.arrays)) for row in rows}
+    return {
+        row.run_id: Checkpoint(row.iteration, row.seconds, unpack(row.arrays), provenance.from_json(row.history))
+        for row in rows
+    }

@@ -82,7 +82,8 @@ def create(session: Session, columns: Mapping[str, str]) -> None:
             FROM {STUDY_RUNS} JOIN network ON network.run_id = run.id""",
         "runs": f"""
             SELECT {_NAMES}, run.state, run.attempt AS attempts, run.failures, run.error,
-                worker.host, worker.cpu, worker.versions, result.kernel_version, {finished_at} AS finished_at
+                worker.host, worker.cpu, worker.versions, result.kernel_version, {finished_at} AS finished_at,
+                result.route, result.resumed_from
             FROM {STUDY_RUNS} LEFT JOIN result ON result.run_id = run.id
             LEFT JOIN worker ON worker.id = coalesce(result.worker_id, run.worker_id)""",
     }

@@ -41,17 +41,17 @@ from_conda_forge() {
 }
 
 # A step that fails leaves its packages to the next one, and in the end to the message below.
-from_debian postgresql redis-server chromium
+from_debian postgresql redis-server chromium strace
 from_conda_forge postgresql redis-server docker-compose
 from_debian docker-compose
 
-still_missing=$(missing postgresql redis-server chromium docker-compose)
+still_missing=$(missing postgresql redis-server chromium strace docker-compose)
 if [[ -n $still_missing ]]; then
     cat >&2 <<MESSAGE
 The tests need programs that could not be installed: $still_missing
 On Debian:  sudo apt-get install $still_missing
 Elsewhere, use the system's packages (PostgreSQL 14 or newer), so that the programs are on PATH.
-Without root, install micromamba or conda and run make again: that provides all but chromium.
+Without root, install micromamba or conda and run make again: that provides all but chromium and strace.
 MESSAGE
     exit 1
 fi

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer import catalogue
-from swarmsweep.trainer.catalogue import OPTIMISERS
-from swarmsweep.trainer.cost import evaluations_per_iteration
+from swarmsweep.trainer.catalogue import OPTIMISERS, evaluations_per_iteration
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
 from swarmsweep.trainer.parameters import MOST_ITERATIONS, Parameter, Settings, parameters_of
 from swarmsweep.trainer.recorder import WINDOW

@@ -236,12 +236,12 @@ if "swarmsweep.worker.child" in sys.orig_argv:
     from swarmsweep.trainer.training import Training
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     start = Training.__init__
-    def poisoned(self, data, runs):
+    def poisoned(self, data, runs, route):
         seeds = [run.seed for run in runs]
         if 1 in seeds: raise ValueError("poisoned")
         if 3 in seeds: ctypes.string_at(0)
         if 5 in seeds: numpy.ones(2**55)
-        start(self, data, runs)
+        start(self, data, runs, route)
     Training.__init__ = poisoned
 """
 

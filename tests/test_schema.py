@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from alembic import command
 from alembic.config import Config
-from harness import study, wait_for
+from harness import study
+from test_released import unpack
 
 from swarmsweep.db import bulk, schema, views, workers
 from swarmsweep.db.arrays import store_dataset
@@ -74,29 +75,22 @@ def test_results_stored_under_the_first_schema_keep_their_identities_and_values(
 
 
 def test_an_upgrade_renews_the_views_and_keeps_users_own_views_on_them(user):
-    user.ok("run", user.write(study(iterations=3)))
-    before = sorted(user.sql("SELECT * FROM traces"))
-    with user.database.write() as session:
+    unpack(user)
+    with Database(user.db).write() as session:
         session.run("CREATE VIEW mine AS SELECT t.e_g FROM results JOIN traces t USING (run_id)")
-        session.run("DROP VIEW progress")
-        session.run(f"UPDATE {schema.VERSION_TABLE} SET version_num = 'r0002'")
-    assert user.ok("sql", "SELECT runs FROM progress").split()[-1] == "2"
-    assert sorted(user.sql("SELECT * FROM traces")) == before
-    assert user.one("SELECT count(*) FROM mine") == 6
+        session.run("CREATE VIEW my_hosts AS SELECT host FROM runs")
+    assert "Upgrading" in user.call("status").stderr
+    assert user.one("SELECT count(route) FROM runs") == 6
+    assert (user.one("SELECT count(*) FROM mine"), user.one("SELECT count(*) FROM my_hosts")) == (40, 9)
 
 
-def test_an_upgrade_keeps_an_interrupted_runs_progress(user):
-    user.set(checkpoint_seconds="0.1")
-    running = user.start("run", user.write(study(seeds=1, iterations=40_000)))
-    wait_for(lambda: user.one("SELECT count(*) FROM checkpoint"))
-    running.terminate()
-    running.wait()
-    with user.database.write() as session:
+def test_a_checkpoint_of_the_second_schema_is_carried_through_every_upgrade(user):
+    unpack(user)
+    with Database(user.db).write() as session:  # the third schema has the second's tables
         session.run("UPDATE checkpoint SET kernel_version = 2, seconds = 1000")
         session.run(f"UPDATE {schema.VERSION_TABLE} SET version_num = 'r0002'")
-    assert "Upgrading" in user.call("run", "study.toml").stderr
-    assert user.one("SELECT seconds FROM results") > 1000
-    user.assert_undisturbed()
+    user.ok("run", "cut.toml")
+    assert user.one("SELECT seconds FROM results WHERE study = 'cut'") > 1000
 
 
 def test_a_users_view_that_blocks_a_new_column_is_named(cluster):

@@ -28,6 +28,7 @@ class Activation:
     gain: float = 1.0
     shift: float = 0.0
     saturated: Callable[[Array], Array] | None = None  # which outputs lie where the function is flat
+    plan: Callable[[Array], list[Call]] | None = None  # binds a faster way than `core` to one array
 
     def bound(self, settings: Settings) -> "Activation":
         if not (values := own_values(self, settings)):
@@ -35,18 +36,20 @@ class Activation:
         derivative = self.derivative and partial(self.derivative, **values)
         return replace(self, core=partial(self.core, **values), derivative=derivative)
 
-    def applied_to(self, values: Array) -> Call:
-        """The call that replaces `values` by the core's outputs."""
+    def applied_to(self, values: Array) -> list[Call]:
+        """The calls that replace `values` by the core's outputs."""
+        if self.plan:
+            return self.plan(values)
         if isinstance(self.core, np.ufunc) and f"{values.dtype.char}->{values.dtype.char}" in self.core.types:
-            return partial(self.core, values, values)
-        return partial(self._apply, values)
+            return [partial(self.core, values, values)]
+        return [partial(self._apply, values)]
 
     def _apply(self, values: Array) -> None:
         if (outputs := self.core(values)) is not values:
             values[...] = outputs
 
 
-def _tanh_slope(outputs: Array) -> Array:
+def tanh_slope(outputs: Array) -> Array:
     slopes: Array = np.square(outputs)
     return np.subtract(1, slopes, out=slopes)
 
@@ -66,7 +69,7 @@ SATURATED_SHARE = 0.9  # of the way from the middle of the range to either asymp
 
 _SIGMOID = Activation(
     np.tanh,
-    _tanh_slope,
+    tanh_slope,
     (0.1, 0.9),
     slope=0.5,
     gain=0.5,
@@ -76,7 +79,7 @@ _SIGMOID = Activation(
 
 ACTIVATIONS = {
     "sigmoid": _SIGMOID,
-    "tanh": Activation(np.tanh, _tanh_slope, (-0.9, 0.9), saturated=lambda h: abs(h) > SATURATED_SHARE),
+    "tanh": Activation(np.tanh, tanh_slope, (-0.9, 0.9), saturated=lambda h: abs(h) > SATURATED_SHARE),
     "linear": Activation(lambda values: values, lambda _: 1.0, (-0.9, 0.9)),
     "adaptive": replace(_SIGMOID, derivative=None),  # times each unit's own λ and γ
     "relu": Activation(_relu, lambda outputs: outputs > 0, saturated=lambda h: h == 0),

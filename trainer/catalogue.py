@@ -124,6 +124,11 @@ def traced_by(settings: Settings) -> Iterator[str]:
     yield from chosen_parts("measures", settings.get("measures"))
 
 
+def evaluations_per_iteration(settings: Settings) -> int:
+    kind = OPTIMISERS[settings["algorithm"]]
+    return kind.evaluations_per_iteration(settings) * (1 if kind.makes_ensemble else int(settings["ensemble_size"]))
+
+
 def shape_of(settings: Settings) -> tuple[tuple[str, Any], ...]:
     """What runs on one data set must share to be stepped together."""
     return tuple(sorted(item for item in settings.items() if not PARAMETERS.get(item[0], PLUGINS).per_run))

@@ -35,7 +35,7 @@ def objection(settings: Settings) -> str | None:
 
 
 class Controls:
-    """`v_max` is (R, 1, 1). So are `inertia`, `c1` and `c2`, unless one number serves all runs throughout."""
+    """`v_max` is (R, 1, 1). So are `inertia`, `c1`, `c2` and `clamp`, unless one number serves all runs throughout."""
 
     def __init__(self, group: Group) -> None:
         names = ("inertia", "c1", "c2")
@@ -54,6 +54,7 @@ class Controls:
             values if self._linear else collapsed(values) for values in self._now.T[:, :, None, None]
         )
         self.v_max = group.each("v_max")[:, None, None]
+        self.clamp = self.v_max if self._decays else collapsed(self.v_max)
         self.clamps = bool(np.isfinite(self.v_max).any())
 
     def advance(self, move: int) -> None:

@@ -5,22 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmsweep.trainer.catalogue import OPTIMISERS
+from swarmsweep.trainer.catalogue import OPTIMISERS, evaluations_per_iteration
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
 from swarmsweep.trainer.parameters import Settings
+from swarmsweep.trainer.routes import route_for
+from swarmsweep.trainer.speed import REFERENCE, Speed, measured_speed
 
 GROUP_BYTES = 8_000_000
 MOST_RUNS_IN_GROUP = 32
 INTERPRETER_SHARE = 0.02  # below this, a larger group gains less than it loses in the cache
 
-# Nanoseconds in float32 on a current server core.
-PER_UNIT_AND_PATTERN = 0.22
-PER_WEIGHT_AND_PATTERN = 0.009
-PER_DIMENSION = 2.5
-PER_PARTICLE = 100
-PER_RUN = 1_000_000
+# Nanoseconds at the reference speed.
+PER_PARTICLE = 80
+PER_RUN = 600_000
+PER_START_VALUE = 30
+PER_DATA_VALUE = 25  # to split, scale and lay out, and for the final measures
 GRADIENT_FACTOR = 3
-FLOAT64_FACTOR = 2.5
 
 
 class Cost(NamedTuple):
@@ -29,12 +29,7 @@ class Cost(NamedTuple):
     bytes: int  # its traces, networks and rows, before any compression
 
 
-def evaluations_per_iteration(settings: Settings) -> int:
-    kind = OPTIMISERS[settings["algorithm"]]
-    return kind.evaluations_per_iteration(settings) * (1 if kind.makes_ensemble else int(settings["ensemble_size"]))
-
-
-def _nanoseconds_per_iteration(data: Dataset, settings: Settings) -> float:
+def _nanoseconds_per_iteration(data: Dataset, settings: Settings, speed: Speed) -> float:
     network, members = network_for(data, settings), settings["ensemble_size"]
     train, validation, generalisation = split_sizes(len(data.inputs), settings)
     candidates, folds = evaluations_per_iteration(settings), network.kind == "linear"
@@ -42,9 +37,8 @@ def _nanoseconds_per_iteration(data: Dataset, settings: Settings) -> float:
     weights = network.outputs * network.sizes[0] if folds else network.weights
     passes = candidates * train * (GRADIENT_FACTOR if OPTIMISERS[settings["algorithm"]].needs_gradients else 1)
     passes += members * (validation + generalisation + (train if members > 1 else 0))
-    work = passes * (PER_UNIT_AND_PATTERN * units + PER_WEIGHT_AND_PATTERN * weights)
-    work += candidates * (PER_DIMENSION * network.dimensions + PER_PARTICLE)
-    return work * (FLOAT64_FACTOR if settings["precision"] == "float64" else 1)
+    work = passes * (speed.unit * units + speed.weight * weights)
+    return work + candidates * (speed.dimension * network.dimensions + speed.interpreter * PER_PARTICLE)
 
 
 def group_size(data: Dataset, settings: Settings) -> int:
@@ -54,14 +48,18 @@ def group_size(data: Dataset, settings: Settings) -> int:
     values = evaluations_per_iteration(settings) * per_particle + patterns * network.sizes[0]
     fits = GROUP_BYTES // (values * np.dtype(settings["precision"]).itemsize + settings["iterations"])
     shared = 1000 * OPTIMISERS[settings["algorithm"]].shared_microseconds
-    enough = math.ceil(shared / (INTERPRETER_SHARE * _nanoseconds_per_iteration(data, settings)))
+    enough = math.ceil(shared / (INTERPRETER_SHARE * _nanoseconds_per_iteration(data, settings, REFERENCE)))
     return max(1, min(MOST_RUNS_IN_GROUP, fits, enough))
 
 
 def estimate(data: Dataset, settings: Settings) -> Cost:
+    """On one core of this machine, as it is installed."""
+    speed = measured_speed(settings["activation"], settings["precision"], route_for(data, settings))
     iterations, weights = settings["iterations"], settings["ensemble_size"] * network_for(data, settings).dimensions
-    shared = iterations * OPTIMISERS[settings["algorithm"]].shared_microseconds / 1e6
-    seconds = (iterations * _nanoseconds_per_iteration(data, settings) + PER_RUN) / 1e9
+    shared = speed.interpreter * iterations * OPTIMISERS[settings["algorithm"]].shared_microseconds / 1e6
+    start = PER_START_VALUE * weights * settings.get("swarm_size", 1)
+    besides = speed.interpreter * (PER_RUN + PER_DATA_VALUE * data.inputs.size + start)
+    seconds = (iterations * _nanoseconds_per_iteration(data, settings, speed) + besides) / 1e9
     return Cost(
         float(seconds + shared / group_size(data, settings)), float(shared), 13 * iterations + 16 * weights + 2000
     )

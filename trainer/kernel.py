@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from swarmsweep.trainer.activations import Activation
 from swarmsweep.trainer.arrays import Array, Call, aligned
 from swarmsweep.trainer.data import Patterns
 from swarmsweep.trainer.layers import Layers
@@ -65,6 +66,7 @@ class Kernel:
 
         size = tiling.runs * self._planes * tiling.networks * tiling.patterns
         scratch = [aligned((size * units,), dtype) for units in self._layers.sizes[1:-1]]
+        self._activations: dict[tuple[int, ...], list[Call]] = {}
         self._blocks = [
             self._block(slice(run, run + tiling.runs), slice(first, first + tiling.networks), tiling.stacked, scratch)
             for run, first in product(range(0, runs, tiling.runs), range(0, count, tiling.networks))
@@ -77,6 +79,12 @@ class Kernel:
     def _in_panels(self, values: Array) -> Array:
         """(..., rows, P) seen as (..., panels, rows, panel)."""
         return values.reshape((*values.shape[:-1], -1, self._panel), copy=False).swapaxes(-2, -3)
+
+    def _activate(self, activation: Activation, values: Array) -> list[Call]:
+        """Planned once for each buffer, which most blocks and all chunks share."""
+        if (key := (values.ctypes.data, *values.shape)) not in self._activations:
+            self._activations[key] = activation.applied_to(values)
+        return self._activations[key]
 
     def _block(self, runs: slice, networks: slice, stacked: int, scratch: list[Array]) -> Block:
         layers, planes, out = self._layers, self._planes, self._out[runs, networks]
@@ -97,7 +105,7 @@ class Kernel:
         cores, onward = [values[:, 0] for values in nets], []
         for index, (weights, biases) in enumerate(zip(layers.weights, layers.biases, strict=True)):
             after = cores[index + 1]
-            onward.append(self._network.hidden.applied_to(nets[index]))
+            onward += self._activate(self._network.hidden, nets[index])
             onward.append(partial(np.matmul, weights[runs, networks], cores[index], after))
             if after is not cores[-1]:  # the output layer's bias is added for all blocks at once
                 onward.append(partial(np.add, after, biases[runs, networks], after))
@@ -125,18 +133,19 @@ class Kernel:
             calls += block.onward
         if not layers.folded:
             calls.append(partial(np.add, self._out, layers.biases[-1], self._out))
-        return Chunk(inputs, targets, used, [*calls, output.applied_to(self._out)])
+        return Chunk(inputs, targets, used, calls + self._activate(output, self._out))
 
     def _cores(self, positions: Array) -> Iterator[Chunk]:
         """For each chunk in turn, fill `_out` with (output - shift) / gain."""
         self._layers.load(positions)
-        heights = self._layers.heights
+        heights, output = self._layers.heights, self._network.output
         for chunk in self._chunks:
             for call in chunk.calls:
                 call()
-            if heights is not None:  # height * (1 + core) - 1, since the shift is the plain sigmoid's
+            if heights is not None:  # height * (shift + gain * core), as a core again
                 self._out *= heights
-                self._out += heights - 1
+                if output.shift:
+                    self._out += (heights - 1) * (output.shift / output.gain)
             yield chunk
 
     def errors(self, positions: Array, units: Array | None = None) -> Array:

@@ -31,9 +31,7 @@ class Pso(Optimiser):
         runs, particles, dimensions = start.shape
         self._bound = group.each("weight_bound")[:, None, None]
         self._bounded = bool(np.isfinite(self._bound).any())
-        self.positions, self.velocities, self.bests, self._pull, self._factors = (
-            aligned(start.shape, start.dtype) for _ in range(5)
-        )
+        self.positions, self.velocities, self.bests, self._pull = (aligned(start.shape, start.dtype) for _ in range(4))
         self.positions[:] = self.bests[:] = start.clip(-self._bound, self._bound)
         self.best_errors = np.full((runs, particles), np.inf, start.dtype)
         self.asked = np.zeros(runs, np.int64)
@@ -61,7 +59,7 @@ class Pso(Optimiser):
             self._controls.advance(asked - 1)
             self._accelerate()
             if self._controls.clamps:
-                self.velocities.clip(-self.v_max, self.v_max, out=self.velocities)
+                self.velocities.clip(-self._controls.clamp, self._controls.clamp, out=self.velocities)
             self.positions += self.velocities
         self.asked.fill(asked + 1)
         return self.positions
@@ -78,12 +76,14 @@ class Pso(Optimiser):
         self.velocities *= self._controls.inertia
 
         np.subtract(self.bests, self.positions, pull)
-        pull *= np.multiply(counts[:, 0], self._controls.c1 * unit, self._factors)
+        pull *= self._controls.c1 * unit
+        pull *= counts[:, 0]
         self.velocities += pull
 
         self._flat_bests.take(guides, 0, pull, "clip")  # "raise" would copy twice
         pull -= self.positions
-        pull *= np.multiply(counts[:, 1], c2 * unit, self._factors)
+        pull *= c2 * unit
+        pull *= counts[:, 1]
         self.velocities += pull
 
     def infeasible(self) -> Array | None:

@@ -15,6 +15,7 @@ from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Group, Run
 from swarmsweep.trainer.outcome import Outcome, describe_model, final_measures
 from swarmsweep.trainer.recorder import WINDOW, Recorder
+from swarmsweep.trainer.routes import routed
 from swarmsweep.trainer.stopping import StopRule
 
 
@@ -24,10 +25,11 @@ def starting_swarm(network: Network, run: Run, split: Split) -> Array:
 
 
 class Search:
-    def __init__(self, data: Dataset, runs: Sequence[Run], splits: Sequence[Split]) -> None:
+    def __init__(self, data: Dataset, runs: Sequence[Run], splits: Sequence[Split], route: str | None) -> None:
         self._settings = shared = runs[0].settings
         self._data, self.splits = data, splits
         self._network = network_for(data, shared, splits[0].train.inputs.shape[1])
+        self._routed = routed(self._network, route)  # final measures and predictions take no route
         self.iteration = self._evaluations = 0
 
         kind = OPTIMISERS[shared["algorithm"]]
@@ -35,7 +37,7 @@ class Search:
         self._group = Group(runs, splits[0].train.targets.size).repeated(lanes, "member")
         start = [starting_swarm(self._network, run, splits[row // lanes]) for row, run in enumerate(self._group.runs)]
         self._optimiser = kind(self._group, np.array(start, shared["precision"]))
-        self._recorder = Recorder(self._network, splits, shared, self._optimiser)
+        self._recorder = Recorder(self._routed, splits, shared, self._optimiser)
         self._stop = StopRule(Group(runs))
         self._kernels: dict[int, Kernel] = {}
 
@@ -68,7 +70,7 @@ class Search:
         if count not in self._kernels:
             kind = GradientKernel if self._optimiser.needs_gradients else Kernel
             patterns = [split.train for split in self.splits]
-            self._kernels[count] = kind(self._network, patterns, count, self._settings["precision"])
+            self._kernels[count] = kind(self._routed, patterns, count, self._settings["precision"])
         self._evaluations += count
         if isinstance(kernel := self._kernels[count], GradientKernel):
             gradients = np.empty(candidates.shape, candidates.dtype)

@@ -1,16 +1,19 @@
 """How a forward pass is cut into pieces that stay in the cache.
 
 Every BLAS call sees one run, in a shape that does not depend on the number of runs, so a run's bits do not depend on
-its batch.
+its batch. The pieces follow the processor's cache and instructions.
 """
 
 import math
 from typing import NamedTuple
 
 from swarmsweep.trainer.arrays import CACHE_LINE
+from swarmsweep.trainer.processor import cache_bytes, instructions
 
-BLOCK_BYTES = 600_000  # hidden values in flight: inside a core's own cache
-SMALL_MATMUL = 1_000_000  # OpenBLAS multiplies without packing up to this many products
+CACHE_SHARE = 0.8  # of a core's own cache, for the hidden values in flight
+MIN_BLOCK_BYTES = 400_000  # below this, more calls cost more than leaving the cache does
+SMALL_MATMUL = 1_000_000  # with AVX-512, OpenBLAS multiplies without packing up to this many products
+AVX2_BYTES = 32
 MOST_UNPACKED = 64  # with more inputs than this, and more units in all networks, packing pays for itself
 PACKED_CHUNK_PATTERNS = 256
 LEAST_CHUNK_PATTERNS, USUAL_CHUNK_PATTERNS, MOST_CHUNK_PATTERNS = 128, 1024, 4096
@@ -34,13 +37,15 @@ def _even_share(total: int, most: int) -> int:
 
 def tile(sizes: tuple[int, ...], planes: int, runs: int, networks: int, patterns: int, itemsize: int) -> Tiling:
     inputs, units, hidden = sizes[0], sizes[1], sum(sizes[1:-1])
-    weights, packs = units * (inputs + 1), hidden and min(inputs, networks * units) > MOST_UNPACKED
+    block_bytes, wide = max(MIN_BLOCK_BYTES, int(CACHE_SHARE * cache_bytes())), instructions() == "AVX-512"
+    weights, large = units * (inputs + 1), hidden and min(inputs, networks * units) > MOST_UNPACKED
+    packs = large or not wide
 
     # A few units on many inputs wait for memory, since the processor cannot prefetch that many rows side by side.
     in_panels = inputs > MOST_UNPACKED >= networks * units and patterns > MOST_CHUNK_PATTERNS
-    lane = (PANEL_BYTES if in_panels else CACHE_LINE) // itemsize
+    lane = (PANEL_BYTES if in_panels else CACHE_LINE if wide else AVX2_BYTES) // itemsize
     unpacked = SMALL_MATMUL // weights - 2 * lane  # with room for padding
-    for_one = min(BLOCK_BYTES // (itemsize * units), PACKED_CHUNK_PATTERNS if packs else unpacked)
+    for_one = min(block_bytes // (itemsize * units), PACKED_CHUNK_PATTERNS if large else unpacked)
     for_all = min(MOST_CHUNK_PATTERNS, for_one // networks)  # a few small networks take more patterns at once
     width = _even_share(patterns, max(LEAST_CHUNK_PATTERNS, min(USUAL_CHUNK_PATTERNS, for_one), for_all))
     if (padded := math.ceil(width / lane) * lane) <= width * MOST_PADDING or in_panels:
@@ -52,7 +57,7 @@ def tile(sizes: tuple[int, ...], planes: int, runs: int, networks: int, patterns
     small = networks if packs else SMALL_MATMUL // (weights * width)
     if not hidden:  # the block is the output itself, so there is nothing to keep in the cache
         return Tiling(width, panel, runs, networks, _even_share(networks, small))
-    fits = BLOCK_BYTES // (planes * hidden * width * itemsize)
+    fits = block_bytes // (planes * hidden * width * itemsize)
     stacked = _even_share(networks, min(fits, small))
     if fits >= networks:
         return Tiling(width, panel, _even_share(runs, fits // networks), networks, stacked)

@@ -11,6 +11,7 @@ from swarmsweep.trainer.cost import group_size
 from swarmsweep.trainer.data import Dataset, Split, categories_in_training
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.outcome import Outcome
+from swarmsweep.trainer.routes import route_for
 from swarmsweep.trainer.search import Search
 
 UFUNC_BUFFER = 1024  # numpy copies broadcast rows shorter than its buffer: worth it only for short ones
@@ -19,12 +20,14 @@ UFUNC_BUFFER = 1024  # numpy copies broadcast rows shorter than its buffer: wort
 class Training:
     """Runs of one shape, stepped together. Bits repeat only under one BLAS thread, which the caller sets."""
 
-    def __init__(self, data: Dataset, runs: Sequence[Run]) -> None:
+    def __init__(self, data: Dataset, runs: Sequence[Run], route: str | None = None) -> None:
+        """`route` is taken if it is available. See `routes`."""
+        self.route = route_for(data, runs[0].settings, route)
         self.outcomes: dict[int, Outcome] = {}  # by index in `runs`, as they finish
         self._data, self._runs = data, runs
         self._stepped = list(range(len(runs)))
         splits = {seed: Split(data, runs[0].settings, seed) for seed in {run.seed for run in runs}}
-        self._search = Search(data, runs, [splits[run.seed] for run in runs])
+        self._search = Search(data, runs, [splits[run.seed] for run in runs], self.route)
 
     @property
     def iteration(self) -> int:
@@ -52,7 +55,8 @@ class Training:
         left = self.unfinished
         if 0 < len(left) <= len(self._stepped) * 2 // 3:  # runs that stopped early are stepped along until then
             rows = [self._stepped.index(index) for index in left]
-            search = Search(self._data, [self._runs[i] for i in left], [self._search.splits[row] for row in rows])
+            splits = [self._search.splits[row] for row in rows]
+            search = Search(self._data, [self._runs[index] for index in left], splits, self.route)
             for new_row, row in enumerate(rows):
                 search.restore(new_row, self._search.save(row))
             self._search, self._stepped = search, left
@@ -74,11 +78,11 @@ def groups(data: Dataset, runs: Sequence[Run]) -> Iterator[list[int]]:
         yield from (part.tolist() for part in np.array_split(indices, parts))
 
 
-def train(data: Dataset, runs: Sequence[Run]) -> list[Outcome]:
+def train(data: Dataset, runs: Sequence[Run], route: str | None = None) -> list[Outcome]:
     """Train any runs on one data set to their end. Outcomes come in the order of `runs`."""
     outcomes: dict[int, Outcome] = {}
     for indices in groups(data, runs):
-        training = Training(data, [runs[index] for index in indices])
+        training = Training(data, [runs[index] for index in indices], route)
         training.advance()
         outcomes |= {indices[row]: outcome for row, outcome in training.outcomes.items()}
     return [outcomes[index] for index in range(len(runs))]

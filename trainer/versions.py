@@ -3,5 +3,5 @@
 METHOD_VERSION = 1
 """Part of a run's identity. Raise it when a fix changes what a result means."""
 
-KERNEL_VERSION = 3
+KERNEL_VERSION = 4
 """Stored with results and checkpoints. Raise it when a change alters only rounding or the saved state."""

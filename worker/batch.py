@@ -10,6 +10,7 @@ from swarmsweep.db import claims, results, workers
 from swarmsweep.db.arrays import load_dataset
 from swarmsweep.db.claims import Claim, Holder, Setup
 from swarmsweep.db.connection import Database, Session
+from swarmsweep.db.provenance import Stretch, extended
 from swarmsweep.db.results import Checkpoint, Finished
 from swarmsweep.scheduler.timing import Timing
 from swarmsweep.trainer.data import Dataset
@@ -17,6 +18,7 @@ from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.training import Training, groups
 from swarmsweep.worker.ability import obstacle
 from swarmsweep.worker.lease import renewed
+from swarmsweep.worker.machine import arithmetic_here
 from swarmsweep.worker.patience import patiently
 
 T = TypeVar("T")
@@ -83,26 +85,31 @@ class BatchRunner:
         taken.checkpoints = results.load_checkpoints(session, [c.run_id for c in taken.claims if c.attempt > 1])
 
     def _groups(self, taken: Taken) -> Iterator[list[Claim]]:
-        """Resumed runs go together only if they stand at one iteration."""
-        alike: dict[tuple[str, int], list[Claim]] = {}
+        """Resumed runs go together only if they stand at one iteration, on one route."""
+        alike: dict[tuple[str, object], list[Claim]] = {}
         for claim in taken.claims:
             saved = taken.checkpoints.get(claim.run_id)
-            alike.setdefault((taken.setups[claim.setup_id].dataset_id, saved.iteration if saved else 0), []).append(
-                claim
-            )
+            key = taken.setups[claim.setup_id].dataset_id, saved and (saved.iteration, saved.route)
+            alike.setdefault(key, []).append(claim)
         for (dataset_id, _), held in alike.items():
             for indices in groups(self._datasets[dataset_id], _runs(held, taken)):
                 yield [held[index] for index in indices]
 
     def _train(self, group: list[Claim], taken: Taken, lost: threading.Event) -> dict[Claim, Finished]:
         """The group's runs that finish before a stop, with checkpoints for the others."""
-        began, earlier = time.monotonic(), [0.0] * len(group)
-        training = Training(self._datasets[taken.setups[group[0].setup_id].dataset_id], _runs(group, taken))
-        for index, claim in enumerate(group):
-            if saved := taken.checkpoints.get(claim.run_id):
+        began, resumed = time.monotonic(), [taken.checkpoints.get(claim.run_id) for claim in group]
+        data = self._datasets[taken.setups[group[0].setup_id].dataset_id]
+        training = Training(data, _runs(group, taken), resumed[0].route if resumed[0] else None)
+        for index, saved in enumerate(resumed):
+            if saved:
                 training.restore(index, saved.arrays)
-                earlier[index] = saved.seconds
-        resumed_at = training.iteration
+        resumed_at, earlier = training.iteration, [saved.seconds if saved else 0.0 for saved in resumed]
+
+        def history(index: int) -> list[Stretch]:
+            saved = resumed[index]
+            return extended(
+                saved.history if saved else (), Stretch(training.iteration, arithmetic_here(training.route))
+            )
 
         def seconds() -> list[float]:
             """The group's time, shared out by the iterations that each run has had here."""
@@ -116,7 +123,10 @@ class BatchRunner:
 
         def save(session: Session) -> None:
             spent = seconds()
-            saved = {group[i]: Checkpoint(training.iteration, spent[i], training.save(i)) for i in training.unfinished}
+            saved = {
+                group[i]: Checkpoint(training.iteration, spent[i], training.save(i), history(i))
+                for i in training.unfinished
+            }
             results.save_checkpoints(session, saved)
 
         def pause() -> bool:
@@ -130,7 +140,10 @@ class BatchRunner:
                 break
             due = time.monotonic() + self.timing.checkpoint
         spent = seconds()
-        return {group[index]: Finished(outcome, spent[index]) for index, outcome in training.outcomes.items()}
+        return {
+            group[index]: Finished(outcome, spent[index], training.route, history(index)[:-1])
+            for index, outcome in training.outcomes.items()
+        }
 
 
 def _runs(held: Sequence[Claim], taken: Taken) -> list[Run]:

@@ -11,6 +11,7 @@ from swarmsweep.db.connection import Database, DiskFullError
 from swarmsweep.db.progress import Progress
 from swarmsweep.scheduler.timing import Timing
 from swarmsweep.study.errors import SwarmsweepError, UnavailableError
+from swarmsweep.worker.advice import advise_on_study
 from swarmsweep.worker.crew import Crew
 from swarmsweep.worker.local import LocalPool
 from swarmsweep.worker.machine import usable_cores
@@ -52,6 +53,7 @@ def follow(
                     if not sight.progress.open:
                         return sight.progress
                     if local_slots and not pool:  # inside the loop, since starting needs the database too
+                        advise_on_study(database, study_id)
                         crew = crew or Crew(database, min(local_slots, sight.progress.open))
                         pool = stack.enter_context(LocalPool(database, stack.enter_context(crew), study_id, wake))
                         continue

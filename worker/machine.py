@@ -4,6 +4,8 @@ import os
 import platform
 import socket
 import uuid
+from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,7 +13,12 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_info
 
+from swarmsweep.db.provenance import Arithmetic
 from swarmsweep.db.workers import Worker
+from swarmsweep.trainer import litert_tanh
+from swarmsweep.trainer.processor import cache_bytes, instructions
+from swarmsweep.trainer.routes import LITERT
+from swarmsweep.trainer.versions import KERNEL_VERSION
 
 _CPU_INFO = Path("/proc/cpuinfo")
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
@@ -27,16 +34,35 @@ def usable_cores() -> int:
     return min(cores, int(os.environ.get("SLURM_CPUS_PER_TASK") or cores))
 
 
+@cache
 def cpu_name() -> str:
-    """With the BLAS kernel in use, since that decides a run's last bits."""
+    """With all of it that decides a run's last bits."""
     lines = _CPU_INFO.read_text().splitlines() if _CPU_INFO.exists() else []
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     kernels = {str(pool.get("architecture")) for pool in threadpool_info() if pool["user_api"] == "blas"}
-    return f"{next(models, platform.machine())} (BLAS kernel {', '.join(sorted(kernels)) or 'unknown'})"
+    return (
+        f"{next(models, platform.machine())} (instructions {instructions()}, cache {cache_bytes() // 1024} kB, "
+        f"BLAS kernel {', '.join(sorted(kernels)) or 'unknown'})"
+    )
+
+
+def library_versions() -> dict[str, str]:
+    litert = litert_tanh.installed_version()
+    return {"numpy": np.__version__} | ({LITERT: litert} if litert else {})
+
+
+def arithmetic(route: str | None, cpu: str, kernel_version: int, versions: Mapping[str, str]) -> Arithmetic:
+    """Two computations of a run with the same arithmetic give the same bits."""
+    libraries = {f"{name} version": versions.get(name) for name in ("numpy", LITERT) if name in ("numpy", route)}
+    return {"processor": cpu, "route": route, "kernel version": kernel_version, **libraries}
+
+
+def arithmetic_here(route: str | None) -> Arithmetic:
+    return arithmetic(route, cpu_name(), KERNEL_VERSION, library_versions())
 
 
 def this_worker(slots: int) -> Worker:
-    versions = {"swarmsweep": version("swarmsweep"), "numpy": np.__version__, "python": platform.python_version()}
+    versions = {"swarmsweep": version("swarmsweep"), **library_versions(), "python": platform.python_version()}
     started = psutil.Process().create_time()
     return Worker(uuid.uuid4().hex[:16], socket.gethostname(), os.getpid(), started, slots, cpu_name(), versions)
 

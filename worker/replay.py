@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from swarmsweep.db import reading, results
@@ -11,10 +10,11 @@ from swarmsweep.db.claims import Setup
 from swarmsweep.db.connection import Database
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.training import train
-from swarmsweep.trainer.versions import KERNEL_VERSION
+from swarmsweep.trainer.routes import LITERT
+from swarmsweep.trainer.training import Training
 from swarmsweep.worker.ability import obstacle
-from swarmsweep.worker.machine import cpu_name
+from swarmsweep.worker.advice import INSTALL_FAST
+from swarmsweep.worker.machine import arithmetic, arithmetic_here
 
 
 class Replay(NamedTuple):
@@ -30,11 +30,13 @@ def replay(database: Database, run_id: str) -> Replay:
     if reason := obstacle(Setup(run.dataset_id, run.settings, run.method_version)):
         raise SwarmsweepError(f"Runs like {run_id} cannot be computed here: {reason}.")
     with threadpool_limits(1):
-        (again,) = train(data, [Run(run.settings, run.seed)])
-    circumstances = {
-        "kernel version": (run.kernel_version, KERNEL_VERSION),
-        "processor": (run.cpu, cpu_name()),
-        "numpy version": (run.versions["numpy"], np.__version__),
-    }
-    reasons = [f"The {what} was {then} and is now {now}." for what, (then, now) in circumstances.items() if then != now]
-    return Replay(stored.differences(again), reasons)
+        training = Training(data, [Run(run.settings, run.seed)], run.route)
+        training.advance()
+    then, now = arithmetic(run.route, run.cpu, run.kernel_version, run.versions), arithmetic_here(training.route)
+    reasons = [
+        f"The {what} was {then[what]} and is now {now[what]}." for what in now if then.get(what, now[what]) != now[what]
+    ]
+    if then["route"] == LITERT != now["route"]:
+        reasons.append(f"That route needs the extra `fast`: {INSTALL_FAST}")
+    reasons += [f"It was resumed from a checkpoint that was computed otherwise, {each}." for each in run.resumed_from]
+    return Replay(stored.differences(training.outcomes[0]), reasons)

@@ -1,0 +1,29 @@
+"""Telling the user, once, when the extra `fast` would about halve the time."""
+
+import logging
+from functools import cache
+
+from swarmsweep.db import backlog
+from swarmsweep.db.connection import Database
+from swarmsweep.trainer.routes import misses_litert
+
+INSTALL_FAST = 'in the folder of swarmsweep\'s source, run pip install ".[fast]"'
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def _advise() -> None:
+    log.warning("On this processor, the extra `fast` trains about twice as fast. To add it, %s", INSTALL_FAST)
+
+
+def advise_worker() -> None:
+    if misses_litert():
+        _advise()
+
+
+def advise_on_study(database: Database, study_id: int) -> None:
+    if misses_litert():
+        with database.read() as session:
+            if any(map(misses_litert, backlog.settings_of_shapes(session, study_id))):
+                _advise()
