@@ -6,23 +6,31 @@ DEMO := env -u SWARMSWEEP_BROKER SWARMSWEEP_DB=demo/swarmsweep.db $(BIN)/swarmsw
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: help demo test lint lock tools
+.PHONY: help demo test test-lowest lint lock tools
 .NOTPARALLEL:
 
 help:
 	@echo "make demo   run the quickstart study and write its report"
 	@echo "make test   install what the tests need, then run the checks and the tests"
+	@echo "make test-lowest   run the tests with each dependency at its lowest declared version (needs uv)"
 	@echo "make lint   run the checks alone: style, types and the direction of imports"
 	@echo "make lock   bring requirements.lock in line with pyproject.toml (needs uv)"
 
 demo: .venv/installed
 	@mkdir -p demo
 	$(DEMO) run quickstart
-	$(DEMO) report quickstart --out demo/report
+	$(DEMO) report quickstart --out demo/report --force
 	@echo "Open $$PWD/demo/report/index.html"
 
 test: tools lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
+
+# The test tools declare no lowest versions, so they come afterwards, and change nothing that is there.
+test-lowest: tools
+	uv venv --clear --seed --python 3.11 build/lowest
+	uv pip install --python build/lowest --resolution lowest-direct --editable '.[fast,sklearn]'
+	uv pip install --python build/lowest --editable '.[dev]'
+	build/lowest/bin/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
 # mypy and import-linter do not follow pyproject.toml's package-dir, so they get a tree of links instead.
 lint: .venv/installed-dev

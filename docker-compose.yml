@@ -7,6 +7,8 @@ x-swarmsweep: &swarmsweep
   environment:
     SWARMSWEEP_DB: postgresql://swarmsweep:${SWARMSWEEP_DB_PASSWORD:?run sh scripts/compose-env.sh}@postgres:5432/swarmsweep
     SWARMSWEEP_BROKER: redis://:${SWARMSWEEP_BROKER_PASSWORD:?run sh scripts/compose-env.sh}@redis:6379/0
+    SWARMSWEEP_DATA: ${SWARMSWEEP_DATA:-}
+    XDG_CACHE_HOME: /tmp/cache  # the scheduler's user has no home
   depends_on:
     postgres:
       condition: service_healthy

@@ -1,6 +1,7 @@
 """A study's results and traces as files, written piece by piece."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from swarmsweep.analysis.output import FileSet, Writer
 from swarmsweep.db import bulk, reading, studies, views
-from swarmsweep.db.connection import Database
+from swarmsweep.db.connection import Database, Session
 from swarmsweep.db.spreadsheet import inert
 
 CHUNK_VALUES = 500_000
@@ -18,24 +20,23 @@ _TYPES = {"int": pa.int64(), "float": pa.float64(), "str": pa.string(), "bool": 
 _NAMES = dict.fromkeys(("study", "run_id", "dataset", "config_id", "variant"), "str") | {"seed": "int"}
 
 
-def result_tables(database: Database, name: str, for_spreadsheet: bool = False) -> Iterator[pa.Table]:
+def result_tables(session: Session, name: str, for_spreadsheet: bool = False) -> Iterator[pa.Table]:
     """The study's rows of the `results` view, in one set of types whatever the database."""
-    with database.read() as session:
-        studies.find(session, name)
-        kinds = _NAMES | views.known_parameters(session) | dict.fromkeys(views.measure_values(session), "float")
-        kinds |= {"overflowed": "bool", "seconds": "float", "iterations_done": "int", "evaluations_done": "int"}
-        schema = pa.schema({column: _TYPES[kind] for column, kind in kinds.items()})
-        yield schema.empty_table()
-        columns = ", ".join(f'"{column}"' for column in kinds)
-        rows = session.stream(
-            f"SELECT {columns} FROM results WHERE study = :name ORDER BY dataset, config_id, seed", name=name
-        )
-        for chunk in bulk.chunks(rows):
-            arrays = [
-                pa.array(list(map(inert, values)) if for_spreadsheet and kind == "str" else values)
-                for values, kind in zip(zip(*chunk, strict=True), kinds.values(), strict=True)
-            ]
-            yield pa.table(arrays, names=list(kinds)).cast(schema)
+    studies.find(session, name)
+    kinds = _NAMES | views.known_parameters(session) | dict.fromkeys(views.measure_values(session), "float")
+    kinds |= {"overflowed": "bool", "seconds": "float", "iterations_done": "int", "evaluations_done": "int"}
+    schema = pa.schema({column: _TYPES[kind] for column, kind in kinds.items()})
+    yield schema.empty_table()
+    columns = ", ".join(f'"{column}"' for column in kinds)
+    rows = session.stream(
+        f"SELECT {columns} FROM results WHERE study = :name ORDER BY dataset, config_id, seed", name=name
+    )
+    for chunk in bulk.chunks(rows):
+        arrays = [
+            pa.array(list(map(inert, values)) if for_spreadsheet and kind == "str" else values)
+            for values, kind in zip(zip(*chunk, strict=True), kinds.values(), strict=True)
+        ]
+        yield pa.table(arrays, names=list(kinds)).cast(schema)
 
 
 def run_traces(database: Database, run_ids: list[str]) -> Iterator[pa.Table]:
@@ -58,35 +59,30 @@ def run_traces(database: Database, run_ids: list[str]) -> Iterator[pa.Table]:
         yield pa.table(columns, schema=schema)
 
 
-def study_traces(database: Database, name: str) -> Iterator[pa.Table]:
-    with database.read() as session:
-        run_ids = {row.run_id for row in reading.finished_runs(session, studies.find(session, name).id)}
-    return run_traces(database, sorted(run_ids))
-
-
-def _write(tables: Iterable[pa.Table], path: Path) -> Path:
-    """The first table gives the columns. The file appears only when it is whole."""
+def _write(tables: Iterable[pa.Table], path: Path) -> None:
+    """The first table gives the columns."""
     tables = iter(tables)
     schema = next(tables).schema
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.part")
-    try:
-        if path.suffix == ".csv":
-            writer = pyarrow.csv.CSVWriter(unfinished, schema)
-        else:
-            # Delta coding would be faster for the integers, but fastparquet reads it as wrong numbers.
-            repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-            writer = pyarrow.parquet.ParquetWriter(unfinished, schema, compression="zstd", use_dictionary=repeating)
-        with writer:
-            for table in tables:
-                writer.write_table(table)
-        return unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    if path.suffix == ".csv":
+        writer = pyarrow.csv.CSVWriter(path, schema)
+    else:
+        # Delta coding would be faster for the integers, but fastparquet reads it as wrong numbers.
+        repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+        writer = pyarrow.parquet.ParquetWriter(path, schema, compression="zstd", use_dictionary=repeating)
+    with writer:
+        for table in tables:
+            writer.write_table(table)
 
 
-def export(database: Database, name: str, folder: Path, suffix: str, traces: bool) -> list[Path]:
-    paths = [_write(result_tables(database, name, suffix == "csv"), folder / f"results.{suffix}")]
-    if traces:
-        paths.append(_write(study_traces(database, name), folder / f"traces.{suffix}"))
-    return paths
+def export(database: Database, name: str, folder: Path, suffix: str, traces: bool, force: bool) -> list[Path]:
+    """Both files hold the same runs, even of a study that is still growing."""
+    names, writer = [f"{stem}.{suffix}" for stem in ("results", "traces")[: 1 + traces]], Writer.beside(database, force)
+    with ExitStack() as writing:
+        with database.snapshot() as session:
+            study = studies.find(session, name)
+            run_ids = [row.run_id for row in reading.finished_runs(session, study.id)]
+            staging = writing.enter_context(writer.folder(folder, FileSet.of(f"{suffix} export", study, run_ids)))
+            _write(result_tables(session, name, suffix == "csv"), staging / names[0])
+        if traces:
+            _write(run_traces(database, sorted(set(run_ids))), staging / names[1])
+    return [folder / each for each in names]

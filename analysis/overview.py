@@ -24,7 +24,7 @@ class StudyState:
             return "failed" if self.progress.failed else "done"
         if self.study.paused:
             return "paused"
-        return "running" if self.manned and (self.progress.running or self.progress.runs_per_second) else "waiting"
+        return "running" if self.manned and self.progress.worked_on else "waiting"
 
     @property
     def rate(self) -> float | None:
@@ -46,12 +46,14 @@ class Overview:
         return f"{counted(len(self.workers), 'live worker')}, {counted(sum(w.slots for w in self.workers), 'slot')}"
 
 
-def load(database: Database, name: str | None = None) -> Overview:
-    with database.read() as session:
+def load(database: Database, which: str | int | None = None) -> Overview:
+    """Of one study by its name or id, of a collection, or of all."""
+    with database.snapshot() as session:
+        name = studies.name_of(session, which) if isinstance(which, int) else which
         found = studies.members(session, name) if name else [studies.find(session, n) for n in studies.names(session)]
         live, states = workers.live(session), []
         for study in found:
             counts = progress.of_study(session, study.id)
             failures = progress.failures(session, study.id) if counts.failed else ()
-            states.append(StudyState(study, counts, failures, bool(live)))
+            states.append(StudyState(study, counts, failures, bool(workers.serving(live, study.id))))
     return Overview(states, live)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from swarmsweep.db.arrays import load_dataset
 from swarmsweep.db.connection import Database
 from swarmsweep.study import plugins
 from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.plugin_source import REST
 from swarmsweep.study.series import lags_of, windows
 from swarmsweep.study.tables import formats
 from swarmsweep.study.tables.columns import Columns, label_key
@@ -21,7 +23,10 @@ from swarmsweep.study.tables.sheet import Sheet, plain
 from swarmsweep.study.values import known_name
 from swarmsweep.trainer.activations import ACTIVATIONS
 from swarmsweep.trainer.arrays import Array
+from swarmsweep.trainer.catalogue import VERSIONS
+from swarmsweep.trainer.data import Split, network_for
 from swarmsweep.trainer.model import Model
+from swarmsweep.trainer.outcome import Outcome, final_measures
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +39,29 @@ class Predictor:
             run = reading.finished_run(session, run_id)
             self._data = load_dataset(session, run.dataset_id)
             outcome = results.load_outcome(session, run.run_id, run.settings["precision"])
-        plugins.load()
-        for name in ("activation", "output_activation"):
-            known_name(run.settings.get(name, "sigmoid"), ACTIVATIONS, "plug-in activation", f"Run {run_id}")
         self._model = Model(run.settings, outcome.model, outcome.weights, len(self._data.classes))
+        self._check_code(run, outcome)
+
+    def _check_code(self, run: reading.StoredRun, outcome: Outcome) -> None:
+        """Other code for an activation would make another network of the same weights."""
+        plugins.load()
+        trained_with = dict(each.split("=") for each in (run.settings.get("plugins") or "").split(", ") if each)
+        for name in {str(run.settings.get(key)) for key in ("activation", "output_activation")} & trained_with.keys():
+            known_name(name, ACTIVATIONS, "plug-in activation", f"Run {run.run_id}")
+            then, now = trained_with[name], VERSIONS.get(id(ACTIVATIONS[name]), "")
+            if now != then and not (now.partition(REST)[0] == then and self._gives_its_stored_errors(run, outcome)):
+                raise SwarmsweepError(
+                    f"Run {run.run_id} was trained with the plug-in code {name}={then}, and this installation has "
+                    f"{now}. Install that code again, or train anew."
+                )
+
+    def _gives_its_stored_errors(self, run: reading.StoredRun, outcome: Outcome) -> bool:
+        """The evidence where a stored version covers only the plug-in's main package."""
+        split = Split(self._data, run.settings, run.seed)
+        network = network_for(self._data, run.settings, split.train.inputs.shape[1])
+        with np.errstate(all="ignore"):
+            found, _ = final_measures(self._data, network, split, outcome.weights)
+        return all(math.isclose(found[name] or 0, outcome.measures[name] or 0) for name in ("e_t", "e_g"))
 
     def typed_classes(self) -> dict[str, Any]:
         """Each label as the number or truth value that it spells; empty unless they all spell one."""

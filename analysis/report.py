@@ -8,14 +8,12 @@ import jinja2
 
 from swarmsweep.analysis.contents import Chapter, chapter
 from swarmsweep.analysis.figures.chart import FIGURE_FORMATS, Chart
+from swarmsweep.analysis.output import FileSet, Writer
 from swarmsweep.analysis.results import load
 from swarmsweep.analysis.table import TABLE_FORMATS, Table
 from swarmsweep.db import backlog, studies
 from swarmsweep.db.connection import Database
 from swarmsweep.study.collections import COLLECTIONS
-from swarmsweep.study.errors import SwarmsweepError
-
-MARK = '<meta name="generator" content="swarmsweep">'
 
 
 def prepare(environment: jinja2.Environment) -> jinja2.Environment:
@@ -46,23 +44,21 @@ def _items(chapters: list[Chapter]) -> Iterator[tuple[str, Table | Chart]]:
             yield from ((prefix + section.prefix + item.name, item) for item in section.items)
 
 
-def write_report(database: Database, name: str, folder: Path) -> Path:
-    index = folder / "index.html"
-    if index.exists() and MARK.encode() not in index.read_bytes():
-        raise SwarmsweepError(f"{index} is not an earlier report, and would be overwritten. Choose another folder.")
+def write_report(database: Database, name: str, folder: Path, force: bool = False) -> Path:
     chapters, missing = _chapters(database, name)
-    folder.mkdir(parents=True, exist_ok=True)
-    stems, images = {}, {}
-    for stem, item in _items(chapters):
-        stems[item] = stem
-        if isinstance(item, Table):
-            item.save(folder, stem)
-            continue
-        item.save(folder / stem)
-        images[item] = base64.b64encode((folder / f"{stem}.svg").read_bytes()).decode()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("swarmsweep.analysis"), autoescape=True, trim_blocks=True
     )
     page = prepare(environment).get_template("report.html")
-    index.write_text(page.render(title=name, chapters=chapters, missing=missing, stems=stems, images=images), "utf-8")
-    return index
+    run_ids = (run_id for each in chapters for run_id in each.results.runs["run_id"])
+    files = FileSet.of("report", chapters[0].results.study, run_ids)
+    with Writer.beside(database, force).folder(folder, files) as staging:
+        stems, images = {}, {}
+        for stem, item in _items(chapters):
+            stems[item] = stem
+            item.save(staging, stem)
+            if isinstance(item, Chart):
+                images[item] = base64.b64encode((staging / f"{stem}.svg").read_bytes()).decode()
+        text = page.render(title=name, chapters=chapters, missing=missing, stems=stems, images=images)
+        (staging / "index.html").write_text(text, "utf-8")
+    return folder / "index.html"

@@ -65,9 +65,9 @@ class Table:
     def render(self, suffix: str) -> str:
         return {"md": self.markdown, "csv": self.csv, "tex": self.latex}[suffix]()
 
-    def save(self, folder: Path, stem: str) -> None:
+    def save(self, staging: Path, stem: str) -> None:
         for suffix in TABLE_FORMATS:
-            (folder / f"{stem}.{suffix}").write_text(self.render(suffix), "utf-8")
+            (staging / f"{stem}.{suffix}").write_text(self.render(suffix), "utf-8")
 
 
 TABLE_FORMATS = ("md", "csv", "tex")

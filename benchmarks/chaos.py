@@ -3,10 +3,12 @@
 python benchmarks/chaos.py [FAULTS [SEED]]
 
 Leases have their default length. Checkpoints are every two seconds, so that the long runs resume many times.
-It needs root, to put the servers on a small file system that it can fill.
+Beside three healthy workers, one has too little memory for some of the runs, and one works through a slow link, through
+which the study is also extended. It needs root, to put the servers on a small file system that it can fill.
 """
 
 import random
+import resource
 import signal
 import subprocess
 import sys
@@ -16,10 +18,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import psutil
 import redis
 from common import Site, cluster, laptop
+from slow_link import slow_link
 
 from swarmsweep.db import results
 from swarmsweep.db.connection import Database
@@ -29,6 +33,8 @@ from swarmsweep.study.errors import UnavailableError
 WORKERS = 3
 FROZEN_SECONDS = 20  # past the lease
 OUTAGE_SECONDS = 60
+SLOW_BYTES_PER_SECOND = 100_000
+WEAK_BYTES = 500_000 * 1024
 STUDY = """name = "chaos"
 datasets = ["iris", "henon"]
 seeds = {seeds}
@@ -39,6 +45,7 @@ niches = {{ iterations = 150, algorithm = "niche_pso" }}
 stopping = {{ iterations = 900, stop = "stagnation", patience = 30 }}
 """
 LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2\n[params]\niterations = 60000\nalgorithm = "gcpso"\n'
+LARGE = 'name = "large"\ndatasets = ["iris"]\nseeds = 12\n[params]\niterations = 3\nhidden = 3000\nswarm_size = 400\n'
 POISONED = 'name = "poisoned"\ndatasets = ["servo"]\nseeds = {seeds}\n[params]\niterations = 50\nhidden = 3\n'
 POISON = """
 import sys
@@ -86,21 +93,27 @@ def unfinished(database: Database, state: str = "pending', 'running") -> int:
 
 
 class Chaos:
-    def __init__(self, site: Site, stack: Stack, seed: int) -> None:
-        self.site, self.stack, self.chance = site, stack, random.Random(seed)
-        self.workers = [site.start("worker", "--concurrency", 1) for _ in range(WORKERS)]
+    def __init__(self, site: Site, distant: Site, stack: Stack, seed: int) -> None:
+        """`distant` reaches the servers through the slow link."""
+        self.site, self.distant, self.stack, self.chance = site, distant, stack, random.Random(seed)
+        weak = partial(resource.setrlimit, resource.RLIMIT_AS, (WEAK_BYTES, WEAK_BYTES))
+        self._starters = [*[site.start] * WORKERS, distant.start, partial(site.start, preexec_fn=weak)]
+        self.workers = [start("worker", "--concurrency", 1) for start in self._starters]
         self.seeds = 0
         self.extend()
 
     def extend(self) -> None:
         self.seeds += 40
-        self.site.run("submit", self.site.write("chaos.toml", STUDY.format(seeds=self.seeds)))
+        self.distant.run("submit", self.site.write("chaos.toml", STUDY.format(seeds=self.seeds)))
 
     def victim(self) -> list[psutil.Process]:
         return family(self.chance.choice(self.workers).pid)
 
     def replace_the_dead(self) -> None:
-        self.workers = [w if w.poll() is None else self.site.start("worker", "--concurrency", 1) for w in self.workers]
+        self.workers = [
+            worker if worker.poll() is None else start("worker", "--concurrency", 1)
+            for worker, start in zip(self.workers, self._starters, strict=True)
+        ]
 
     def kill_a_child(self) -> None:
         send(self.victim()[1:], signal.SIGKILL)
@@ -207,17 +220,26 @@ def compare(disturbed: Database, calm: Database) -> str:
 
 
 def main(faults: int, seed: int) -> None:
-    with small_disk() as disk, cluster(parent=disk, checkpoint_seconds="2") as (site, stack), laptop() as calm:
+    with (
+        small_disk() as disk,
+        cluster(parent=disk, checkpoint_seconds="2") as (site, stack),
+        slow_link(stack.db_url, SLOW_BYTES_PER_SECOND) as slow_db,
+        slow_link(stack.broker_url, SLOW_BYTES_PER_SECOND) as slow_broker,
+        laptop() as calm,
+    ):
         site.write("sitecustomize.py", POISON)
         site.environment["PYTHONPATH"] = str(site.folder)
         site.run("submit", site.write("long.toml", LONG))
-        chaos, database = Chaos(site, stack, seed), Database(stack.db_url)
+        distant = Site(site.folder)
+        distant.environment = site.environment | {"SWARMSWEEP_DB": slow_db, "SWARMSWEEP_BROKER": slow_broker}
+        chaos, database = Chaos(site, distant, stack, seed), Database(stack.db_url)
         try:
             print(f"Lost work ran again after {recovery_seconds(chaos, database):.1f} s", flush=True)
             plan = chaos.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults - 2)
             plan.insert(faults // 2, "lose_postgres_for_a_minute")
             plan.insert(faults // 4, "fill_the_disk")
             site.run("submit", site.write("poisoned.toml", POISONED.format(seeds=10)))
+            site.run("submit", site.write("large.toml", LARGE))
             for fault in plan:
                 if unfinished(database, "pending") < 100:  # every fault must find the study unfinished
                     chaos.extend()
@@ -232,8 +254,10 @@ def main(faults: int, seed: int) -> None:
             for worker in chaos.workers:
                 send(family(worker.pid), signal.SIGKILL)
         print("Failed:", site.sql("SELECT study, seed, failures, error FROM runs WHERE state = 'failed' ORDER BY 2"))
+        weak = f"SELECT count(*) FROM crash JOIN results USING (run_id) WHERE memory = {WEAK_BYTES}"
+        print("Runs that crashed on the weak worker and were finished by another:", site.sql(weak)[0][0])
         site.write("healthy.toml", POISONED.format(seeds=list(range(3, 10))))
-        for name in ("chaos.toml", "long.toml", "healthy.toml"):
+        for name in ("chaos.toml", "long.toml", "large.toml", "healthy.toml"):
             calm.run("run", site.folder / name)
         print(f"{faults} faults, {compare(database, Database(calm.folder / 'swarmsweep.db'))}")
 

@@ -104,8 +104,8 @@ def dashboard(site: Site, name: str) -> tuple[float, float, float]:
     try:
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            url = re.search(r"http\S+", server.stdout.readline())[0]
-            page.goto(url)
+            page.goto(re.search(r"http\S+", server.stdout.readline())[0])
+            url = page.url
             first = seconds(
                 lambda: (page.goto(f"{url}explore?study={name}"), page.wait_for_selector("#parallel tbody a"))
             )

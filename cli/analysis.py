@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from swarmsweep.cli.options import DEFAULT_DB, Db, StudyName
+from swarmsweep.cli.database import opened
+from swarmsweep.cli.options import DEFAULT_DB, Db, Force, StudyName
 from swarmsweep.cli.output import print_table, printable
 from swarmsweep.study.errors import SwarmsweepError
 
@@ -43,6 +44,7 @@ def _levels(where: list[str] | None) -> dict[str, str]:
 def report(
     name: StudyName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")] = Path("report"),
+    force: Force = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write a study's findings, tests, tables and figures as a web page.
@@ -51,9 +53,8 @@ def report(
     The name `thesis` gives one report on the thesis's seven studies.
     """
     from swarmsweep.analysis.report import write_report
-    from swarmsweep.db.schema import open_database
 
-    print(f"Report: {write_report(open_database(db), name, out).absolute()}")
+    print(f"Report: {write_report(opened(db), name, out, force).absolute()}")
 
 
 def compare(
@@ -84,16 +85,16 @@ def compare(
         TableFormat, typer.Option(case_sensitive=False, help="csv gives every test in one table.")
     ] = TableFormat.table,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the tables and the diagram here.")] = None,
+    force: Force = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Test whether a factor's levels differ, within each data set and across them."""
     from swarmsweep.analysis import telling
     from swarmsweep.analysis.compare import compare as compare_levels
     from swarmsweep.analysis.results import load
-    from swarmsweep.db.schema import open_database
     from swarmsweep.study.questions import read_question
 
-    results = load(open_database(db), name)
+    results = load(opened(db), name)
     options = {
         **{"by": by, "metric": metric, "test": test, "correction": correction, "control": control},
         **{"alternative": alternative, "centre": centre, "scale": scale, "alpha": alpha},
@@ -117,12 +118,12 @@ def compare(
             print(table.latex() if format is TableFormat.latex else table.markdown(), end="")
     if out:
         from swarmsweep.analysis.figures import ranks
+        from swarmsweep.analysis.output import FileSet, Writer
 
-        out.mkdir(parents=True, exist_ok=True)
-        for table in tables:
-            table.save(out, table.name)
-        if chart := ranks.chart(comparison):
-            chart.save(out / chart.name)
+        files = FileSet.of("comparison", results.study, results.runs["run_id"])
+        with Writer.beside(results.database, force).folder(out, files) as staging:
+            for item in filter(None, [*tables, ranks.chart(comparison)]):
+                item.save(staging, item.name)
 
 
 def plot(
@@ -140,6 +141,7 @@ def plot(
     bottom: Annotated[bool, typer.Option("--bottom", help="Highlight the worst share, not the best.")] = False,
     datasets: Datasets = None,
     where: Where = None,
+    force: Force = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Draw one figure for a paper.
@@ -154,12 +156,14 @@ def plot(
     ranks      the critical-difference diagram of the factor --by
     """
     from swarmsweep.analysis.figures.kinds import chart_of
+    from swarmsweep.analysis.output import Writer
     from swarmsweep.analysis.results import load
-    from swarmsweep.db.schema import open_database
 
-    results = load(open_database(db), name).select(datasets or (), _levels(where))
+    results = load(opened(db), name).select(datasets or (), _levels(where))
     chart = chart_of(results, kind, metric, by, share, not bottom)
-    for path in chart.save(out or Path(kind)):
+    files = chart.files(out or Path(kind))
+    Writer.beside(results.database, force).save(files)
+    for path in files:
         print(f"Wrote {path}")
     print(chart.caption, *(f"Note: {note}" for note in results.notes), sep="\n")
 
@@ -169,11 +173,11 @@ def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")] = Path("export"),
     format: Annotated[FileFormat, typer.Option(case_sensitive=False, help="The files' format.")] = FileFormat.csv,
     traces: Annotated[bool, typer.Option(help="Also write a row for each run and iteration.")] = True,
+    force: Force = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write a study's results and traces as CSV or Parquet files."""
     from swarmsweep.analysis.export import export as write
-    from swarmsweep.db.schema import open_database
 
-    for path in write(open_database(db), name, out, format.value, traces):
+    for path in write(opened(db), name, out, format.value, traces, force):
         print(f"Wrote {path} ({path.stat().st_size / 1e6:,.1f} MB)")

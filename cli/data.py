@@ -1,17 +1,16 @@
 """`datasets`, `datasets check` and `predict`."""
 
 import csv
-import sys
-from contextlib import ExitStack
+import io
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from swarmsweep.analysis.words import counted, listed
-from swarmsweep.cli.options import DEFAULT_DB, Db, RunId
+from swarmsweep.cli.database import opened
+from swarmsweep.cli.options import DEFAULT_DB, Db, Force, RunId
 from swarmsweep.cli.output import print_table, printable
-from swarmsweep.study.errors import SwarmsweepError
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -95,20 +94,21 @@ def predict(
     header: Header = None,
     decimal: Decimal = None,
     sheet: SheetName = None,
+    force: Force = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Apply a run's network or ensemble to raw rows.
 
     The answers come as CSV, a row for each row of FILE, in the original labels and units.
     """
+    from swarmsweep.analysis.output import Writer
     from swarmsweep.analysis.prediction import Predictor
-    from swarmsweep.db.schema import open_database
     from swarmsweep.db.spreadsheet import inert
 
-    if out and out.resolve() == file.resolve():
-        raise SwarmsweepError(f"--out would overwrite {file}. Name another file.")
-    answers = Predictor(open_database(db), run_id).on_file(file, header, decimal, sheet)
-    with ExitStack() as stack:
-        stream = stack.enter_context(out.open("w", encoding="utf-8", newline="")) if out else sys.stdout
-        lines = [list(answers), *zip(*answers.values(), strict=True)]
-        csv.writer(stream, lineterminator="\n").writerows(map(inert, line) for line in lines)
+    answers = Predictor(database := opened(db), run_id).on_file(file, header, decimal, sheet)
+    lines = [list(answers), *zip(*answers.values(), strict=True)]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(inert, line) for line in lines)
+    if out:
+        Writer.beside(database, force, file).save({out: text.getvalue().encode()})
+    else:
+        print(text.getvalue(), end="")

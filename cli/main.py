@@ -5,10 +5,12 @@ import os
 import re
 import sys
 
-from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.cli.database import AT_EXIT
+from swarmsweep.study.errors import SwarmsweepError, without_passwords
 
 URL_OPTIONS = {"--db": "SWARMSWEEP_DB", "--broker": "SWARMSWEEP_BROKER", "--to": "SWARMSWEEP_TO"}
-_HOLDS_PASSWORD = re.compile(r":.*@|password=")
+_HOLDS_PASSWORD = re.compile(r":.*@|(password|passwd|pwd) *=", re.IGNORECASE)
+_URL = re.compile(r"(-[\w-]+=)?(postgres|redis)[\w+]*:/", re.IGNORECASE)
 
 
 def _move_passwords_off_the_command_line() -> None:
@@ -22,6 +24,8 @@ def _move_passwords_off_the_command_line() -> None:
                 moved[URL_OPTIONS[option]] = value
                 continue
             argument = f"{option}={value}"
+        if _URL.match(argument) and _HOLDS_PASSWORD.search(argument):  # a usage error would quote it
+            sys.exit(f"Error: A URL with a password belongs after {', '.join(URL_OPTIONS)}, or in the environment.")
         kept.append(argument)
     if moved:
         start = sys.orig_argv[: len(sys.orig_argv) - len(sys.argv) + 1]
@@ -32,7 +36,7 @@ class _ToStandardError(logging.Handler):
     """Looks the stream up each time, since a progress bar puts its own in place."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        print(without_passwords(self.format(record)), file=sys.stderr, flush=True)
 
 
 def main() -> None:
@@ -44,7 +48,8 @@ def main() -> None:
     try:
         from swarmsweep.cli.app import app
 
-        app(prog_name="swarmsweep")
+        with AT_EXIT:
+            app(prog_name="swarmsweep")
     except SwarmsweepError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

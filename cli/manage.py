@@ -2,20 +2,23 @@
 
 import shlex
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from swarmsweep.analysis.words import counted
+from swarmsweep.cli.database import opened
 from swarmsweep.cli.options import DEFAULT_DB, Db, RunId, StudyName
 from swarmsweep.study.errors import SwarmsweepError
+
+if TYPE_CHECKING:
+    from swarmsweep.db.connection import Session
 
 
 def _set_paused(db: str, name: str, paused: bool) -> None:
     from swarmsweep.db import studies
-    from swarmsweep.db.schema import open_database
 
-    with open_database(db).write() as session:
+    with opened(db).write() as session:
         for member in studies.members(session, name):
             studies.set_paused(session, member.id, paused)
 
@@ -35,9 +38,8 @@ def resume(name: StudyName, db: Db = DEFAULT_DB) -> None:
 def retry(name: StudyName, db: Db = DEFAULT_DB) -> None:
     """Give a study's failed runs three more attempts."""
     from swarmsweep.db import studies
-    from swarmsweep.db.schema import open_database
 
-    with open_database(db).write() as session:
+    with opened(db).write() as session:
         count = sum(studies.retry(session, member.id) for member in studies.members(session, name))
     hint = " Workers take them up; without any, use `swarmsweep run`." if count else ""
     print(f"{counted(count, 'failed run')} made pending again.{hint}")
@@ -50,19 +52,29 @@ def delete(
 ) -> None:
     """Delete a study. Runs that another study uses are kept."""
     from swarmsweep.db import studies
-    from swarmsweep.db.schema import open_database
 
-    database = open_database(db)
-    with database.read() as session:
+    def at_stake(session: "Session") -> tuple[int, str, int]:
         study = studies.find(session, name)
-        own = counted(studies.results_of_its_own(session, study.id), "result")
+        return study.id, study.source, studies.results_of_its_own(session, study.id)
+
+    database, confirmed = opened(db), None
     if not yes:
-        print(f"Delete {name} and the {own} that no other study uses? [y/N] ", end="", file=sys.stderr, flush=True)
+        with database.read() as session:
+            confirmed = at_stake(session)
+        question = f"Delete {name} and the {counted(confirmed[2], 'result')} that no other study uses? [y/N] "
+        print(question, end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise SwarmsweepError("Nothing was deleted. Answer y, or pass --yes.")
     with database.write() as session:
-        studies.delete(session, study.id)
-    print(f"Deleted {name}, with {own}.")
+        session.lock_structure()
+        study_id, _, count = now = at_stake(session)
+        if confirmed not in (None, now):
+            raise SwarmsweepError(
+                f"Nothing was deleted, since {name} changed while you were asked: it now has "
+                f"{counted(count, 'result')} that no other study uses. If it is running, pause it first."
+            )
+        studies.delete(session, study_id)
+    print(f"Deleted {name}, with {counted(count, 'result')}.")
 
 
 def transfer(
@@ -75,26 +87,26 @@ def transfer(
     The source is left as it is. Copying again brings over only the results that are new.
     """
     from swarmsweep.db import studies
-    from swarmsweep.db.schema import open_database
     from swarmsweep.db.transfer import copy_study
 
-    source = open_database(db)
+    source = opened(db, upgrade_file=False)
     with source.read() as session:
         members = studies.members(session, name)
-    target = open_database(to)
+    target = opened(to)
     for member in members:
-        copied, kept_as = copy_study(source, target, member.name)
-        if kept_as:
-            print(f"A different {member.name} was there already, and stays as {kept_as!r}.")
-        print(f"Copied {member.name} to {target}, with {counted(copied, 'new result')}.")
+        copied = copy_study(source, target, member.id)
+        if copied.kept_as:
+            print(f"A different {member.name} was there already, and stays, paused, as {copied.kept_as!r}.")
+        elif copied.merged:
+            print(f"The {member.name} there has all these runs, and keeps its form and its state.")
+        print(f"Copied {member.name} to {target}, with {counted(copied.results, 'new result')}.")
 
 
 def replay(run_id: RunId, db: Db = DEFAULT_DB) -> None:
     """Compute a run again, and say whether it matches the stored one to the bit."""
-    from swarmsweep.db.schema import open_database
     from swarmsweep.worker.replay import replay as recompute
 
-    found = recompute(open_database(db), run_id)
+    found = recompute(opened(db), run_id)
     if not found.differences:
         print(f"{run_id} matches: measures, traces and weights are the same to the bit.")
         return

@@ -17,3 +17,4 @@ BrokerUrl = Annotated[
 StudyFile = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or a bundled study's name.")]
 StudyName = Annotated[str, typer.Argument(metavar="NAME", help="A stored study, as `status` lists it.")]
 RunId = Annotated[str, typer.Argument(metavar="RUN_ID", help="A run_id from the results view.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that swarmsweep did not write, or you changed.")]

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from swarmsweep.analysis.words import counted, duration
+from swarmsweep.cli.output import printable
 from swarmsweep.worker.follow import Sight
 
 LOG_EVERY_SECONDS = 15
@@ -32,17 +33,22 @@ def progress_bar(name: str) -> Iterator[Callable[[Sight], None]]:
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[text]}")
     logged_at = manned_at = time.monotonic()
+    busy_at, told = logged_at, set[str]()
     warned = False
     with Progress(*columns, console=console, auto_refresh=False, disable=not console.is_terminal) as bar:
         task = bar.add_task(name, text="")
 
         def show(sight: Sight) -> None:
-            nonlocal logged_at, manned_at, warned
+            nonlocal logged_at, manned_at, busy_at, warned
             now, progress = time.monotonic(), sight.progress
             bar.update(task, completed=progress.done, total=progress.total, text=_describe(sight), refresh=True)
             if bar.disable and (now - logged_at > LOG_EVERY_SECONDS or not progress.open):
                 print(f"{name}: {_describe(sight)}", file=sys.stderr)
                 logged_at = now
+            busy_at = now if progress.running or not progress.open else busy_at
+            for refusal in set(sight.refusals) - told if now - busy_at > WORKERLESS_SECONDS else ():
+                print(printable(f"No worker is computing {name}. One says: {refusal}"), file=sys.stderr)
+                told.add(refusal)
             if sight.slots:
                 manned_at, warned = now, False
             elif now - manned_at > WORKERLESS_SECONDS and not warned:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
+from swarmsweep.cli.database import opened
 from swarmsweep.cli.options import DEFAULT_DB, Db
 from swarmsweep.cli.output import print_table
 
@@ -55,10 +56,9 @@ def sql(
     swarmsweep sql "SELECT dataset, config_id, n, e_g_mean FROM summary"
     """
     from swarmsweep.db import query as queries
-    from swarmsweep.db.schema import open_database
     from swarmsweep.db.spreadsheet import inert
 
-    with queries.query(open_database(db), query) as answer:
+    with queries.query(opened(db), query) as answer:
         rows = _converted(answer.rows, (lambda value: inert(_plain(value))) if format is Format.csv else _plain)
         if format is Format.table:
             print_table(answer.columns, itertools.islice(rows, MOST_TABLE_ROWS))

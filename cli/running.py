@@ -4,11 +4,13 @@ import logging
 import shlex
 import signal
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from swarmsweep.analysis.words import counted, duration
+from swarmsweep.cli.database import AT_EXIT
 from swarmsweep.cli.options import DEFAULT_DB, MOST_SLOTS, BrokerUrl, Db, StudyFile
 from swarmsweep.study.errors import SwarmsweepError
 
@@ -21,6 +23,14 @@ if TYPE_CHECKING:
 def _counts(study: "Study", tally: "Tally") -> str:
     reused = f"{tally.runs - tally.new:,} reused ({tally.done:,} done)"
     return f"{study.name}: {counted(tally.runs, 'run')}, {tally.new:,} new, {reused}"
+
+
+def _connect(db: str, broker: str | None) -> "Platform":
+    from swarmsweep.scheduler.platform import Platform
+
+    platform = Platform.connect(db, broker)
+    AT_EXIT.callback(platform.database.close)
+    return platform
 
 
 def _submit(platform: "Platform", study: "Study") -> int:
@@ -50,23 +60,23 @@ def run(
     from swarmsweep.analysis import overview
     from swarmsweep.cli.progress_bar import progress_bar
     from swarmsweep.cli.status import print_failures
-    from swarmsweep.scheduler.platform import Platform
     from swarmsweep.study.file import load_all
     from swarmsweep.worker.follow import follow
+    from swarmsweep.worker.patience import once_reachable
 
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background jobs start with SIGINT ignored
         signal.signal(number, signal.default_int_handler)
     began = time.monotonic()
     loaded = load_all(study)
-    platform = Platform.connect(db, broker)
+    platform = once_reachable(partial(_connect, db, broker))
     failed = 0
     try:
-        for name, study_id in [(each.name, _submit(platform, each)) for each in loaded]:
+        for name, study_id in [(each.name, once_reachable(partial(_submit, platform, each))) for each in loaded]:
             with progress_bar(name) as show:
                 progress = follow(platform.database, study_id, workers, platform.queue, show)
             if progress.failed:
                 failed += progress.failed
-                print_failures(overview.load(platform.database, name))
+                print_failures(once_reachable(partial(overview.load, platform.database, study_id)))
     except KeyboardInterrupt:
         rest = "The workers carry on" if platform.queue else "Finished runs are stored"
         typer.echo(f"Stopped. {rest}; the same command resumes.", err=True)
@@ -87,7 +97,7 @@ def submit(
     broker: BrokerUrl = None,
 ) -> None:
     """Enqueue a study for the workers, and return."""
-    from swarmsweep.scheduler.platform import Platform, estimate
+    from swarmsweep.scheduler.platform import estimate
     from swarmsweep.study.file import load_all
 
     loaded = load_all(study)
@@ -100,7 +110,7 @@ def submit(
             )
         print("Nothing was stored.")
         return
-    platform = Platform.connect(db, broker)
+    platform = _connect(db, broker)
     for each in loaded:
         _submit(platform, each)
     if platform.queue:
@@ -125,12 +135,12 @@ def worker(
     It needs the two URLs and no shared files. On SIGTERM or Ctrl-C it saves long runs, hands its work back
     and exits.
     """
-    from swarmsweep.scheduler.platform import Platform
     from swarmsweep.worker.advice import advise_worker
     from swarmsweep.worker.celery_worker import ClusterWorker
     from swarmsweep.worker.machine import usable_cores
+    from swarmsweep.worker.patience import once_reachable
 
-    platform = Platform.connect(db, broker) if broker else None
+    platform = once_reachable(partial(_connect, db, broker)) if broker else None
     if not platform or not platform.queue:
         raise SwarmsweepError(
             "A worker needs a broker: set SWARMSWEEP_BROKER or --broker. "

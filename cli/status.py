@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from swarmsweep.analysis.words import counted
+from swarmsweep.cli.database import opened
 from swarmsweep.cli.options import DEFAULT_DB, Db
 from swarmsweep.cli.output import print_table, printable
 
@@ -28,9 +29,8 @@ def status(
 ) -> None:
     """Show progress, rate, time left, workers and failures."""
     from swarmsweep.analysis import overview
-    from swarmsweep.db.schema import open_database
 
-    found = overview.load(database := open_database(db), name)
+    found = overview.load(database := opened(db), name)
     rows = [
         (each.study.name, each.state, p.total, p.done, p.running, p.pending, p.failed, each.rate, each.time_left)
         for each in found.studies

@@ -19,7 +19,7 @@ from swarmsweep.study.errors import SwarmsweepError, UnavailableError
 MOST_REQUEST_BYTES = 100_000
 
 
-def create_app(location: str, token: str | None = None, names: Collection[str] = ()) -> Flask:
+def create_app(location: str, token: str, names: Collection[str] = ()) -> Flask:
     app = Flask(__name__)
     app.config |= {"SOURCE": Source(location), "MAX_CONTENT_LENGTH": MOST_REQUEST_BYTES}
     app.jinja_env.loader = jinja2.ChoiceLoader(

@@ -34,7 +34,7 @@ EXAMPLES = {
 
 def _answer(sql: str) -> Table:
     limit, began = MOST_DOWNLOADED if "download" in request.args else MOST_SHOWN, time.monotonic()
-    with query(source().database, sql, MOST_SECONDS) as answer:
+    with query(source().database, sql, MOST_SECONDS, guest=True) as answer:
         rows = list(itertools.islice(answer.rows, limit + 1))
     if len(rows) > MOST_DOWNLOADED:
         raise SwarmsweepError(

@@ -73,7 +73,7 @@ def selected() -> ResponseReturnValue:
 def median_curves() -> ResponseReturnValue:
     whole = chosen_results()
     results = _narrowed(whole)
-    state = (whole.study.source, len(results.runs))
+    state = (whole.study.source, *results.runs["run_id"])
     return source().kept((whole.study.id, *results.datasets), state, lambda: selection.median_curves(results))
 
 

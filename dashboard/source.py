@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from swarmsweep.analysis.results import StoredResults, load
-from swarmsweep.db import progress, schema, studies
+from swarmsweep.db import backlog, progress, schema, studies
 from swarmsweep.db.connection import Database
 from swarmsweep.study.errors import SwarmsweepError
 
@@ -29,8 +29,14 @@ class Source:
     @property
     def database(self) -> Database:
         """Checked on each use, since the first study may arrive after the dashboard has started."""
-        if not schema.exists(self._database):
+        if (revision := schema.revision_of(self._database)) is None:
             raise EmptyError(self._database)
+        if revision != schema.newest_revision():
+            if not self._database.sqlite or self._database.sqlite.writable:
+                raise SwarmsweepError(
+                    "The database needs an upgrade. Any other command does that, such as `swarmsweep status`."
+                )
+            self._database = schema.open_database(self._database.sqlite.path)  # through a copy
         return self._database
 
     def names(self) -> list[str]:
@@ -42,10 +48,9 @@ class Source:
     def results(self, name: str) -> StoredResults:
         with self._database.read() as session:
             study = studies.find(session, name)
-            counts = progress.of_study(session, study.id)
-        return self.kept(
-            name, (study.id, study.source, counts.total, counts.done, counts.failed), lambda: load(self._database, name)
-        )
+            counts, origin = progress.of_study(session, study.id), backlog.platform_id(session)
+        state = origin, study.id, study.source, counts.total, counts.done, counts.failed
+        return self.kept(name, state, lambda: load(self._database, name))
 
     def kept(self, key: Hashable, state: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave last time, unless `state` has changed since."""

@@ -6,13 +6,28 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.errors import PASSWORD_OPTION, SwarmsweepError
 
 # Never shown back: a mistyped URL may hold a password anywhere.
 _MALFORMED = (
     "The database setting is neither a file path nor a URL of the form "
-    "postgresql://user:password@host:port/name. In a password, write @ as %40."
+    "postgresql://user:password@host:port/name?option=value&option=value. In a password, write @ as %40 and & as %26."
 )
+
+
+def _is_well_formed(url: sa.URL) -> bool:
+    """A slip of one character puts the password into a part that messages show, ours or the server's."""
+    from psycopg2 import ProgrammingError
+    from psycopg2.extensions import make_dsn
+
+    shown: list[object] = [url.username, url.host, url.database]
+    shown += [value for key, value in url.query.items() if key not in ("password", "sslpassword")]
+    try:
+        make_dsn(**dict.fromkeys(url.query, ""))
+    except ProgrammingError:  # an unknown option
+        return False
+    misplaced = any(PASSWORD_OPTION.search(str(part)) for part in shown)
+    return not misplaced and "@" not in f"{url.host}{url.database}"
 
 
 class Address(NamedTuple):
@@ -23,7 +38,7 @@ class Address(NamedTuple):
     @classmethod
     def parse(cls, location: str) -> "Address":
         location = location.strip()
-        if not re.match(r"[\w+]{2,}:|.*password=|.*:.*@", location):
+        if not re.match(r"[\w+]{2,}:|.*:.*@", location) and not PASSWORD_OPTION.search(location):
             return cls._of_file(location)
         try:
             url = sa.make_url(re.sub(r"^\w+", lambda scheme: scheme[0].lower(), location))
@@ -32,7 +47,7 @@ class Address(NamedTuple):
         backend = url.get_backend_name()
         if backend == "sqlite":
             return cls._of_file(url.database or "")
-        if backend not in ("postgresql", "postgres") or "@" in f"{url.host}{url.database}":
+        if backend not in ("postgresql", "postgres") or not _is_well_formed(url):
             raise SwarmsweepError(_MALFORMED)
         port = f":{url.port}" if url.port else ""
         label = f"PostgreSQL at {url.host or 'localhost'}{port}/{url.database or ''}"

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from swarmsweep.db import bulk
 from swarmsweep.db.connection import Session
 from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.data import Dataset
@@ -26,11 +27,8 @@ def store_dataset(session: Session, dataset_id: str, data: Dataset) -> None:
         return
     arrays = {name: value for name, value in vars(data).items() if isinstance(value, np.ndarray)}
     description = {name: value for name, value in vars(data).items() if name not in arrays}
-    session.run(
-        "INSERT INTO dataset VALUES (:id, :description, :arrays)",
-        id=dataset_id,
-        description=json.dumps(description),
-        arrays=pack(arrays),
+    bulk.insert(
+        session, "dataset", ("id", "description", "arrays"), [(dataset_id, json.dumps(description), pack(arrays))]
     )
 
 

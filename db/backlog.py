@@ -1,6 +1,7 @@
 """The runs that wait, and the record of which studies have been published to the broker."""
 
 import json
+import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -30,8 +31,15 @@ _OF_STUDY = """run.setup_id IN (SELECT setup_id FROM cell WHERE study_id = :id)
 
 
 def platform_id(session: Session) -> str:
-    """Tells this database from others that share a broker."""
-    return str(session.run("SELECT id FROM platform").scalar_one())
+    """Tells this database from others that share a broker. A restored dump has the same row, in another table."""
+    own = str(session.run("SELECT id FROM platform").scalar_one())
+    if not session.postgres:
+        return own
+    place = "SELECT oid || '.' || CAST(CAST('platform' AS regclass) AS oid) FROM pg_database"
+    parts = [own, session.run(f"{place} WHERE datname = current_database()").scalar_one()]
+    if session.run("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')").scalar():
+        parts.append(session.run("SELECT system_identifier FROM pg_control_system()").scalar_one())
+    return uuid.uuid5(uuid.NAMESPACE_OID, str(parts)).hex
 
 
 def pending_seconds(session: Session, study_id: int) -> float:
@@ -58,12 +66,11 @@ def settings_of_shapes(session: Session, study_id: int) -> list[dict[str, Any]]:
 def take_strays(session: Session, study_id: int | None = None) -> list[Waiting]:
     """The runs, of one study or of all, that came back to pending since they were last handed out."""
     scope = "true" if study_id is None else _OF_STUDY
-    ids = session.run(
-        f"""UPDATE run SET stray = false
-        WHERE id IN (SELECT id FROM run WHERE stray AND {scope} LIMIT 10000 FOR UPDATE SKIP LOCKED) RETURNING id""",
-        id=study_id,
-    ).scalars()
-    rows = session.run(f"{_WAITING} WHERE run.id IN :ids AND {IS_WANTED} {_LONGEST_FIRST}", ids=list(ids))
+    sql = f"SELECT id FROM run WHERE stray AND {scope} LIMIT 10000 FOR UPDATE SKIP LOCKED"
+    if not (ids := list(session.run(sql, id=study_id).scalars())):
+        return []
+    session.run("UPDATE run SET stray = false WHERE id IN :ids", ids=ids)
+    rows = session.run(f"{_WAITING} WHERE run.id IN :ids AND {IS_WANTED} {_LONGEST_FIRST}", ids=ids)
     return [Waiting(*row) for row in rows]
 
 

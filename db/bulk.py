@@ -12,6 +12,7 @@ from swarmsweep.db.connection import Session
 from swarmsweep.trainer.arrays import Array
 
 CHUNK_ROWS = 10_000
+COPY_BYTES = 65_536  # in a message: the server counts its progress by whole ones
 
 # https://www.postgresql.org/docs/current/sql-copy.html, "Binary Format"
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
@@ -58,7 +59,7 @@ def insert(session: Session, table: str, columns: Sequence[str], rows: Iterable[
     for chunk in chunks(rows):
         if session.postgres:
             body = b"".join([_HEADER, *(width + b"".join(map(_field, row)) for row in chunk), _TRAILER])
-            cursor.copy_expert(f"COPY {target} FROM STDIN (FORMAT binary)", io.BytesIO(body), size=1 << 20)
+            cursor.copy_expert(f"COPY {target} FROM STDIN (FORMAT binary)", io.BytesIO(body), size=COPY_BYTES)
         else:
             cursor.executemany(
                 f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})",

@@ -8,17 +8,19 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from swarmsweep.db.connection import APPLICATION, STALLED_WRITE_SECONDS, Session
+from swarmsweep.db.connection import Session
+from swarmsweep.db.stalls import end_frozen_copies
 
 MOST_FAILURES = 3
-LONGEST_ERROR = 1000
+# Lost with its whole worker, and no progress in between. That is rarely a run's fault, but it must not go on for ever.
+LOSSES_TO_GO_ALONE, MOST_LOSSES = 10, 20
 
 IS_WANTED = """EXISTS (SELECT 1 FROM cell JOIN study ON study.id = cell.study_id
     JOIN study_seed ON study_seed.study_id = study.id
     WHERE cell.setup_id = run.setup_id AND study_seed.seed = run.seed AND NOT study.paused)"""
 
 # A stray is a pending run whose message is spent: the next reconciliation hands it out first.
-_BACK_TO_PENDING = "state = 'pending', stray = true, lease_until = NULL"
+BACK_TO_PENDING = "state = 'pending', stray = true, lease_until = NULL"
 
 
 class Claim(NamedTuple):
@@ -54,17 +56,20 @@ def claim(session: Session, run_ids: list[str], holder: Holder, lease: float) ->
     """Take those of the runs that are pending and wanted. A run that must go alone is not taken in company."""
     rows = session.run(
         # "|| ''" keeps the planner on the primary key: stale statistics favour the index of all pending runs.
-        f"""UPDATE run SET state = 'running', attempt = attempt + 1, stray = false,
-            worker_id = :worker_id, pid = :pid, lease_until = {{now}} + :lease
-        WHERE id IN (SELECT id FROM run WHERE id IN :ids AND state || '' = 'pending' AND (:alone OR NOT solo)
-            AND {IS_WANTED} FOR UPDATE SKIP LOCKED)
-        RETURNING id, attempt, setup_id, seed""",
+        f"""SELECT id, attempt + 1, setup_id, seed FROM run
+        WHERE id IN :ids AND state || '' = 'pending' AND (:alone OR NOT solo) AND {IS_WANTED} FOR UPDATE SKIP LOCKED""",
         ids=run_ids,
         alone=len(run_ids) == 1,
+    )
+    taken = sorted(Claim(*row) for row in rows)
+    session.run(
+        """UPDATE run SET state = 'running', attempt = attempt + 1, stray = false,
+            worker_id = :worker_id, pid = :pid, lease_until = {now} + :lease WHERE id IN :ids""",
+        ids=[each.run_id for each in taken],
         lease=lease,
         **holder._asdict(),
     )
-    return sorted(Claim(*row) for row in rows)
+    return taken
 
 
 def lock_held(session: Session, claims: Collection[Claim]) -> list[str]:
@@ -82,25 +87,7 @@ def renew(session: Session, claims: Sequence[Claim], lease: float) -> int:
 
 
 def release(session: Session, claims: Sequence[Claim]) -> None:
-    session.run(f"UPDATE run SET {_BACK_TO_PENDING} WHERE id IN :ids", ids=lock_held(session, claims))
-
-
-def record_crash(session: Session, holder: Holder, cause: str) -> int:
-    """A parent saw its process fail. A batch is run again one by one; only a run alone is blamed."""
-    held = _running(session, "worker_id = :worker_id AND pid = :pid", "FOR UPDATE", **holder._asdict())
-    session.run(
-        f"""UPDATE run SET {_BACK_TO_PENDING}, solo = true, failures = failures + :blame, error = :cause
-        WHERE id IN :ids""",
-        ids=held,
-        blame=int(len(held) == 1),
-        cause=cause[:LONGEST_ERROR].replace("\0", ""),
-    )
-    session.run(
-        "UPDATE run SET state = 'failed', stray = false WHERE id IN :ids AND failures >= :most",
-        ids=held,
-        most=MOST_FAILURES,
-    )
-    return len(held)
+    session.run(f"UPDATE run SET {BACK_TO_PENDING} WHERE id IN :ids", ids=lock_held(session, claims))
 
 
 def release_worker(session: Session, worker_id: str) -> None:
@@ -117,28 +104,30 @@ def expire_leases(session: Session, interval: float, grace: float) -> bool:
         return False
     session.run("UPDATE platform SET reconciled_at = {now}")
     if gap > grace:
-        ending = _running(session, "lease_until < {now} + :grace", "FOR UPDATE SKIP LOCKED", grace=grace)
+        ending = running(session, "lease_until < {now} + :grace", "FOR UPDATE SKIP LOCKED", grace=grace)
         session.run("UPDATE run SET lease_until = {now} + :grace WHERE id IN :ids", ids=ending, grace=grace)
     else:
         _give_back(session, "lease_until < {now}")
     if session.postgres:
-        # The server's own timeout misses a client that froze in the middle of a COPY.
-        session.run(
-            """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-            WHERE datname = current_database() AND usename = current_user AND application_name = :name
-                AND state = 'active' AND wait_event = 'ClientRead' AND query LIKE 'COPY % FROM STDIN%'
-                AND query_start < now() - make_interval(secs => :stalled)""",
-            name=APPLICATION,
-            stalled=STALLED_WRITE_SECONDS * 1.5,
-        )
+        end_frozen_copies(session)
     return True
 
 
-def _running(session: Session, condition: str, lock: str, **values: Any) -> list[str]:
+def running(session: Session, condition: str, lock: str, **values: Any) -> list[str]:
     sql = f"SELECT id FROM run WHERE state = 'running' AND {condition} ORDER BY id || '' {lock}"
     return list(session.run(sql, **values).scalars())
 
 
 def _give_back(session: Session, condition: str, **values: Any) -> None:
-    if ids := _running(session, condition, "FOR UPDATE SKIP LOCKED", **values):
-        session.run(f"UPDATE run SET {_BACK_TO_PENDING} WHERE id IN :ids", ids=ids)
+    if ids := running(session, condition, "FOR UPDATE SKIP LOCKED", **values):
+        session.run(
+            f"UPDATE run SET {BACK_TO_PENDING}, losses = losses + 1, solo = solo OR losses >= :alone WHERE id IN :ids",
+            ids=ids,
+            alone=LOSSES_TO_GO_ALONE - 1,
+        )
+        session.run(
+            "UPDATE run SET state = 'failed', stray = false, error = :cause WHERE id IN :ids AND losses >= :most",
+            ids=ids,
+            most=MOST_LOSSES,
+            cause=f"its whole worker was lost {MOST_LOSSES} times, as when a job runs out of memory or time",
+        )

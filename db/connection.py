@@ -3,39 +3,25 @@
 import functools
 import random
 import sqlite3
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from swarmsweep.db import sqlite_functions
+from swarmsweep.db import postgres
 from swarmsweep.db.address import Address
-from swarmsweep.study.errors import SwarmsweepError, UnavailableError
+from swarmsweep.db.sqlite_file import SqliteFile
+from swarmsweep.study.errors import DiskFullError, SwarmsweepError, UnavailableError
 
-APPLICATION = "swarmsweep"
-SQLITE_BUSY_SECONDS = 30
 STALLED_WRITE_SECONDS = 15  # the server ends a frozen client's transaction, and with it its locks
 CROWDED_SECONDS = 10
 STRUCTURE_LOCK = 0x5357_4545_5000
 
-# A cut cable must show as an error within seconds. The URL may override these.
-_POSTGRES_OPTIONS = {
-    "application_name": APPLICATION,
-    "connect_timeout": "5",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "15000",
-}
-_CROWDED = ("too many clients", "connection slots are reserved")
-_DISK_FULL = ("No space left on device", "disk is full", "Disk quota exceeded", "disk I/O error")
-
-
-class DiskFullError(UnavailableError):
-    pass
+_DISK_FULL = ("No space left on device", "disk is full", "Disk quota exceeded")
 
 
 class Session:
@@ -85,79 +71,127 @@ class Database:
         turn: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         """`turn` is held around each transaction that needs a new connection."""
-        self._turn, self._keeps_connection = turn, False
+        self._turn, self._keeps_connection, self._read_only = turn, False, read_only
+        self._wrote = False
+        self._file_identity: object = None
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.address = Address.parse(str(location))
-        self.postgres = self.address.url.get_backend_name() == "postgresql"
-        if self.postgres:
-            url = self.address.url
-            self._engine = sa.create_engine(url.set(query={**_POSTGRES_OPTIONS, **url.query}), pool_size=2)
-            sa.event.listen(self._engine, "connect", _prepare_postgres)
-        else:
-            options = {"timeout": SQLITE_BUSY_SECONDS, "isolation_level": None}
-            self._engine = sa.create_engine(self.address.url, connect_args=options)
-            sa.event.listen(self._engine, "connect", _prepare_sqlite)
-        if read_only:
-            sa.event.listen(self._engine, "connect", _forbid_writes)
+        self.postgres = self.address.file is None
+        self._open(self.address.file)
+
+    def _open(self, file: Path | None) -> None:
+        self.sqlite = SqliteFile(file) if file else None
+        if not self.sqlite:
+            self._engine = postgres.engine(self.address.url)
+            return
+        # A reader may stay for days. Between transactions it keeps no connection, and so no side files and no old file.
+        pool = sa.NullPool if self._read_only or not self.sqlite.writable else sa.QueuePool
+        self._engine = sa.create_engine("sqlite://", creator=self.sqlite.connect, poolclass=pool)
 
     def __str__(self) -> str:
         return self.address.label
 
-    def close(self) -> None:
+    def close(self, whole: bool = True) -> None:
+        """With `whole`, a SQLite file afterwards holds all that was written, whoever else has it open."""
         self._engine.dispose()
+        if self.sqlite:
+            if whole and self._wrote and self.sqlite.identity() == self._file_identity:
+                with suppress(sqlite3.Error):  # on a full disk the log keeps it all
+                    self.sqlite.make_whole()
+            self.sqlite.release()
+        if self._scratch:
+            self._scratch.cleanup()
+        self._wrote = False
+
+    def use_upgraded_copy(self, migrate: Callable[[Session], None]) -> None:
+        """From now on read a temporary copy of the SQLite file, and refuse to write."""
+        assert self.sqlite
+        scratch = tempfile.TemporaryDirectory(prefix="swarmsweep-")
+        with self._explained():
+            self.sqlite.copy_to(copy := Path(scratch.name, "copy.db"))
+        self.close()
+        self._scratch, self._read_only, self._file_identity = scratch, False, None
+        self._open(copy)
+        with self.write() as session:
+            migrate(session)
+        self._read_only, self._wrote = True, False
 
     def reader(self) -> Any:
         """A DB-API connection for the caller to keep. Its transactions are read-only."""
-        pooled = self._engine.raw_connection()
-        connection: Any = pooled.driver_connection
-        pooled.detach()
-        _forbid_writes(connection)
-        if self.postgres:
-            connection.autocommit = True
-        return connection
+        with self._explained():
+            if self.sqlite:
+                file = SqliteFile(self.sqlite.path)
+                file.hold()  # until the process ends
+                connection: Any = file.connect()
+                connection.execute("PRAGMA query_only = ON")
+                connection.execute("SELECT count(*) FROM sqlite_master")  # a temporary copy then outlives its name
+                return connection
+            pooled = self._engine.raw_connection()
+            connection = pooled.driver_connection
+            pooled.detach()
+            postgres.make_reader(connection)
+            return connection
 
     @contextmanager
-    def read(self) -> Iterator[Session]:
+    def read(self, *settings: str) -> Iterator[Session]:
         """A transaction that is rolled back at its end."""
         with self._session() as session:
-            if not self.postgres:
-                session.run("BEGIN")
+            read_only = ["transaction_read_only = on"] * self._read_only
+            session.run(postgres.transaction_settings(*settings, *read_only) if self.postgres else "BEGIN")
             yield session
 
-    @contextmanager
-    def snapshot(self) -> Iterator[Session]:
+    def snapshot(self) -> AbstractContextManager[Session]:
         """Like `read`, but every query sees the database as the first one did."""
-        with self.read() as session:
-            if self.postgres:
-                session.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield session
+        return self.read("transaction_isolation = 'repeatable read'")
 
     @contextmanager
     def write(self, stall_seconds: int = STALLED_WRITE_SECONDS) -> Iterator[Session]:
+        if self._read_only or (self.sqlite and not self.sqlite.writable):
+            raise SwarmsweepError(
+                f"Cannot write to {self}: it or its folder is read-only. "
+                "To work on a study, copy it elsewhere with `swarmsweep transfer`."
+            )
         with self._session() as session:
-            if self.postgres:
-                session.run(f"SET LOCAL idle_in_transaction_session_timeout = '{stall_seconds}s'")
-            else:
+            if self.sqlite:
+                self.sqlite.choose_journal(session.driver)
                 session.run("BEGIN IMMEDIATE")
+            else:
+                session.run(postgres.transaction_settings(f"idle_in_transaction_session_timeout = '{stall_seconds}s'"))
             yield session
             session.connection.commit()
+            self._wrote = True
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            raise self._explain(error.orig, error.connection_invalidated) from error
+        except self._engine.dialect.loaded_dbapi.Error as error:
+            raise self._explain(error, False) from error
+
+    def _check_file(self, file: SqliteFile) -> None:
+        """SQLite would go on writing to a file that has been removed, and all of it would be lost."""
+        file.hold()
+        identity = file.identity()
+        if self._file_identity not in (None, identity) and not self._read_only:
+            raise SwarmsweepError(f"{self} was removed or replaced while this command was using it.")
+        self._file_identity = identity
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
         driver = self._engine.dialect.loaded_dbapi
-        try:
-            with self._connected() as connection:
-                self._keeps_connection = connection.info.get("keep", True)
-                if not self._keeps_connection:
-                    connection.detach()
-                try:
-                    yield Session(connection)
-                except (driver.OperationalError, driver.InterfaceError):  # from the driver's own COPY
-                    connection.invalidate()
-                    raise
-        except sa.exc.DBAPIError as error:
-            raise self._explain(error.orig, error.connection_invalidated) from error
-        except driver.Error as error:
-            raise self._explain(error, False) from error
+        if self.sqlite:
+            self._check_file(self.sqlite)
+        with self._explained(), self._connected() as connection:
+            self._keeps_connection = connection.info.get("keep", True)
+            if not self._keeps_connection:
+                connection.detach()
+            try:
+                yield Session(connection)
+            except (driver.OperationalError, driver.InterfaceError):  # from the driver's own COPY
+                connection.invalidate()
+                raise
 
     @contextmanager
     def _connected(self) -> Iterator[sa.Connection]:
@@ -169,7 +203,7 @@ class Database:
                     connection = self._engine.connect()
                     break
                 except sa.exc.OperationalError as error:
-                    if not any(sign in str(error) for sign in _CROWDED) or time.monotonic() > deadline:
+                    if not any(sign in str(error) for sign in postgres.CROWDED) or time.monotonic() > deadline:
                         raise
                 time.sleep(random.uniform(0.02, 0.3))
             with connection:
@@ -183,42 +217,15 @@ class Database:
                 f"Cannot write to {self}: {cause}. Its disk seems full. "
                 "Nothing stored is lost: make room, and the study can go on."
             )
+        if "disk I/O error" in cause:
+            return DiskFullError(f"Cannot use {self}: {cause}. Is its disk full, over quota or failing?")
+        code = str(getattr(error, "pgcode", ""))
+        if code == "22P05" or "server encoding" in cause:
+            cause += f". {postgres.NEEDS_UTF8}, and transfer your studies to it"
         if self.postgres:
             passing = disconnected or isinstance(error, driver.OperationalError | driver.InterfaceError)
-            passing &= not str(getattr(error, "pgcode", "")).startswith("54")  # a limit, which waiting will not lift
+            # Waiting lifts no limit, and mends no password.
+            passing &= not code.startswith("54") and not any(sign in cause for sign in postgres.REFUSED)
         else:
             passing = "locked" in cause
         return (UnavailableError if passing else SwarmsweepError)(f"Cannot use {self}: {cause}")
-
-
-def _prepare_postgres(connection: Any, record: Any) -> None:
-    """Past a quarter of the server's connections, clients hold theirs for one transaction only."""
-    with connection, connection.cursor() as cursor:
-        cursor.execute(
-            "SET jit = off; SET join_collapse_limit = 10; "  # two views and `traces`; more is slow to plan
-            "SELECT 4 * sum(numbackends) <= current_setting('max_connections')::int "
-            "FROM pg_stat_database"
-        )
-        record.info["keep"] = cursor.fetchone()[0]
-
-
-def _forbid_writes(connection: Any, _record: Any = None) -> None:
-    if isinstance(connection, sqlite3.Connection):
-        connection.execute("PRAGMA query_only = ON")
-    else:
-        with connection, connection.cursor() as cursor:
-            cursor.execute("SET default_transaction_read_only = on")
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
-    sqlite_functions.register(connection)
-    connection.execute("PRAGMA foreign_keys = ON")
-    deadline = time.monotonic() + SQLITE_BUSY_SECONDS
-    while True:  # the busy timeout does not cover a new file's switch to WAL
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)

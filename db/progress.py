@@ -6,10 +6,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from swarmsweep.db import workers
 from swarmsweep.db.connection import Session
 from swarmsweep.db.views import STUDY_RUNS
 
 RATE_WINDOW_SECONDS = 30
+
+# Studies share runs. One counts as this study's work if its own `run` took it, or a cluster's worker did and no study
+# that goes before this one wants it.
+_FOR_THIS_STUDY = """coalesce(worker.study_id = :id, NOT EXISTS (
+    SELECT 1 FROM cell AS shared JOIN study AS ahead ON ahead.id = shared.study_id
+    JOIN study_seed ON study_seed.study_id = ahead.id AND study_seed.seed = run.seed
+    WHERE shared.setup_id = run.setup_id AND NOT ahead.paused
+        AND (ahead.priority, ahead.id) < (SELECT priority, id FROM study WHERE id = :id)))"""
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Progress:
     failed: int
     runs_per_second: float | None  # None when nothing has finished lately
     seconds_left: float | None
+    worked_on: bool  # for its own sake, and not only through runs that it shares
 
     @property
     def total(self) -> int:
@@ -31,17 +41,34 @@ class Progress:
 
 
 def of_study(session: Session, study_id: int) -> Progress:
-    states = ", ".join(
-        f"count(*) FILTER (WHERE state = '{state}')" for state in ("pending", "running", "done", "failed")
-    )
-    pending, running, done, failed, work_left = session.run(
-        f"""SELECT {states}, sum(estimated_seconds) FILTER (WHERE state IN ('pending', 'running'))
+    """A run whose worker is gone counts as pending, as it will be once someone frees it."""
+    unfinished = "FILTER (WHERE state IN ('pending', 'running'))"
+    left, held, done, failed, work_left = session.run(
+        f"""SELECT count(*) {unfinished}, count(*) FILTER (WHERE state = 'running'),
+            count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE state = 'failed'),
+            sum(estimated_seconds) {unfinished}
         FROM cell JOIN setup ON setup.id = cell.setup_id JOIN run ON run.setup_id = cell.setup_id
         WHERE cell.study_id = :id AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)""",
         id=study_id,
     ).one()
-    rate, pace = _recent_rates(session, study_id) if pending or running else (None, None)
-    return Progress(pending, running, done, failed, rate, work_left / pace if pace else None)
+    running, own = _running(session, study_id) if held else (0, 0)
+    running = min(running, left)  # a run may have started between the two queries
+    rate, pace = _recent_rates(session, study_id) if left else (None, None)
+    return Progress(left - running, running, done, failed, rate, work_left / pace if pace else None, bool(own or rate))
+
+
+def _running(session: Session, study_id: int) -> tuple[int, int]:
+    """How many runs live workers hold, and how many of those for this study's sake."""
+    running, own = session.run(
+        f"""SELECT count(*), count(*) FILTER (WHERE {_FOR_THIS_STUDY})
+        FROM run CROSS JOIN worker CROSS JOIN cell
+        WHERE run.state = 'running' AND run.worker_id IN :live AND worker.id = run.worker_id
+            AND cell.setup_id = run.setup_id AND cell.study_id = :id
+            AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)""",
+        id=study_id,
+        live=[worker.id for worker in workers.live(session)],
+    ).one()
+    return running, own
 
 
 def _recent_rates(session: Session, study_id: int) -> tuple[float | None, float | None]:
@@ -50,12 +77,13 @@ def _recent_rates(session: Session, study_id: int) -> tuple[float | None, float 
     window = max(RATE_WINDOW_SECONDS, 3 * (longest or 0))
     # A batch finishes at one moment, so it began the sum of its runs' seconds before.
     runs, work, began = session.run(
-        """SELECT sum(runs), sum(work), min(finished_at - seconds) FROM (
+        f"""SELECT sum(runs), sum(work), min(finished_at - seconds) FROM (
             SELECT finished_at, count(*) AS runs, sum(estimated_seconds) AS work, sum(seconds) AS seconds
-            FROM result CROSS JOIN run CROSS JOIN setup CROSS JOIN cell
+            FROM result CROSS JOIN run CROSS JOIN setup CROSS JOIN cell CROSS JOIN worker
             WHERE finished_at > :since AND run.id = result.run_id AND setup.id = run.setup_id
                 AND cell.setup_id = run.setup_id AND cell.study_id = :id
                 AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)
+                AND worker.id = result.worker_id AND {_FOR_THIS_STUDY}
             GROUP BY finished_at, result.worker_id) AS batches""",
         id=study_id,
         since=now - window,

@@ -14,6 +14,10 @@ FETCH_ROWS = 10_000
 
 _SQLITE_READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _SQLITE_READ_PRAGMAS = {"table_info", "table_xinfo", "table_list", "integrity_check"}
+_HARMLESS = [
+    *("random", "random_normal", "gen_random_uuid", "clock_timestamp", "timeofday", "system", "bernoulli"),
+    *("pg_database_size", "pg_relation_size", "pg_total_relation_size", "pg_table_size", "pg_indexes_size"),
+]
 _READ_ONLY = "only one query can be run, and it can only read"
 
 
@@ -23,20 +27,41 @@ class Rows(NamedTuple):
 
 
 @contextmanager
-def query(database: Database, sql: str, seconds: float | None = None) -> Iterator[Rows]:
-    """The rows of one statement, streamed while the context lasts."""
+def query(database: Database, sql: str, seconds: float | None = None, guest: bool = False) -> Iterator[Rows]:
+    """The rows of one statement, streamed while the context lasts. A `guest` cannot affect other connections."""
     if not sql.strip("; \t\r\n"):
         raise SwarmsweepError("The query is empty.")
     if "\0" in sql:
         raise SwarmsweepError("The query holds a NUL character.")
     with database.read() as session:
-        session.run("SELECT 1")  # a lost connection is the database's fault, not the query's
+        if guest and session.postgres:
+            _refuse_side_effects(session, sql)
         try:
             with (_postgres_cursor if session.postgres else _sqlite_cursor)(session, sql, seconds) as cursor:
                 first = cursor.fetchmany(FETCH_ROWS)
                 yield Rows([column[0] for column in cursor.description or ()], _all_rows(cursor, first))
         except session.driver.Error as error:
             raise SwarmsweepError(f"The query failed: {_cause(error)}") from None
+
+
+def _refuse_side_effects(session: Session, sql: str) -> None:
+    """A read-only transaction can still end connections and take locks, through functions that are marked volatile.
+
+    So are those that run a text as SQL; an extension's may not be. A call must spell out the name, or escape it.
+    """
+    named = session.run(
+        r"""SELECT min(proname) FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
+        WHERE (provolatile = 'v' OR (lanname = 'c' AND pronamespace <> CAST('pg_catalog' AS regnamespace)))
+            AND CAST(proname AS text) NOT IN :harmless AND strpos(lower(:sql), lower(proname)) > 0
+            AND :sql ~* (regexp_replace(proname, '\W', '.', 'g') || '(?![a-z0-9_])')""",
+        harmless=_HARMLESS,
+        sql=sql,
+    ).scalar()
+    if named or 'u&"' in sql.lower():
+        raise SwarmsweepError(
+            f"The query names {named or 'something by Unicode escapes'}, which could affect other connections. "
+            "It can be run with `swarmsweep sql`."
+        )
 
 
 def _all_rows(cursor: Any, chunk: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:

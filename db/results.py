@@ -1,4 +1,4 @@
-"""Storing and loading what runs leave: results and checkpoints."""
+"""Storing and loading what runs leave: their results."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,16 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmsweep.db import bulk, provenance
-from swarmsweep.db.arrays import pack, unpack
 from swarmsweep.db.claims import Claim, lock_held
 from swarmsweep.db.connection import Session
 from swarmsweep.db.provenance import Stretch
-from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.versions import KERNEL_VERSION
-
-MOST_CHECKPOINT_BYTES = 400_000_000  # neither database hands back a larger value; such a run starts afresh
 
 
 class Finished(NamedTuple):
@@ -24,17 +20,6 @@ class Finished(NamedTuple):
     seconds: float
     route: str | None = None
     resumed_from: Sequence[Stretch] = ()  # earlier stretches, if their arithmetic was another
-
-
-class Checkpoint(NamedTuple):
-    iteration: int
-    seconds: float
-    arrays: dict[str, Array]
-    history: Sequence[Stretch]
-
-    @property
-    def route(self) -> str | None:
-        return self.history[-1].arithmetic.get("route")
 
 
 def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str) -> int:
@@ -95,36 +80,3 @@ def load_outcome(session: Session, run_id: str, precision: str) -> Outcome:
         traces={name: bulk.read_traces(session, [run_id], name)[run_id] for name in names},
         model=json.loads(model),
     )
-
-
-def save_checkpoints(session: Session, checkpoints: Mapping[Claim, Checkpoint]) -> None:
-    held = lock_held(session, checkpoints)
-    session.run("DELETE FROM checkpoint WHERE run_id IN :ids", ids=held)
-    # A long run that has moved on is not to blame for having been killed earlier.
-    session.run("UPDATE run SET failures = 0 WHERE id IN :ids", ids=held)
-    rows = (
-        (
-            claim.run_id,
-            KERNEL_VERSION,
-            saved.iteration,
-            saved.seconds,
-            pack(saved.arrays),
-            provenance.to_json(saved.history),
-        )
-        for claim, saved in checkpoints.items()
-        if claim.run_id in held and sum(each.nbytes for each in saved.arrays.values()) <= MOST_CHECKPOINT_BYTES
-    )
-    bulk.insert(session, "checkpoint", ("run_id", "kernel_version", "iteration", "seconds", "arrays", "history"), rows)
-
-
-def load_checkpoints(session: Session, run_ids: list[str]) -> dict[str, Checkpoint]:
-    """Another kernel's checkpoints are passed over: those runs start afresh."""
-    rows = session.run(
-        "SELECT * FROM checkpoint WHERE run_id IN :ids AND kernel_version = :kernel",
-        ids=run_ids,
-        kernel=KERNEL_VERSION,
-    )
-    return {
-        row.run_id: Checkpoint(row.iteration, row.seconds, unpack(row.arrays), provenance.from_json(row.history))
-        for row in rows
-    }

@@ -1,16 +1,22 @@
 """Opening a database: its schema is created or upgraded on first use, however many processes start at once."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from swarmsweep.db import views, workers
+from swarmsweep.db import postgres, views, workers
 from swarmsweep.db.connection import Database, Session
 from swarmsweep.study.errors import SwarmsweepError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "swarmsweep_version"  # not Alembic's default, which other tools in the database may use
+TABLES = (
+    *("platform", "parameter", "worker", "dataset", "setup", "run", "crash", "checkpoint", "checkpoint_part"),
+    *("study", "study_seed", "cell", "result", "measure", "trace", "network"),
+)
 
 log = logging.getLogger(__name__)
 
@@ -20,61 +26,101 @@ def newest_revision() -> str:
     return max(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("r*.py"))
 
 
-def open_database(location: str | Path, quiet: bool = False) -> Database:
+def open_database(location: str | Path, upgrade_file: bool = True) -> Database:
+    """An older SQLite file that cannot be written, or without `upgrade_file` must not be, is read through a copy."""
     database = Database(location)
-    with database.read() as session:
-        ready = _is_ready(session)
-    if not ready:
+    try:
+        if database.sqlite and not database.sqlite.path.exists():
+            database.sqlite.create()
+        if (revision := revision_of(database)) == newest_revision():
+            return database
+        if revision and database.sqlite and not (upgrade_file and database.sqlite.writable):
+            database.use_upgraded_copy(_migrate)
+            return database
+        with database.read() as session:  # before the first write, which itself changes a SQLite file
+            _check_room(session)
         with database.write() as session:
             session.lock_structure()
-            if not _is_ready(session):
-                if _revision(session):
+            if (revision := _revision(session)) != newest_revision():
+                if revision:
+                    _check_no_workers(session)
                     log.warning("Upgrading %s, which older versions of swarmsweep then cannot open.", database)
-                elif not quiet:
+                else:
                     log.info("Creating a new database: %s", database)
-                upgrade(session)
-    return database
+                _migrate(session)
+        return database
+    except BaseException:
+        database.close()
+        raise
 
 
-def exists(database: Database) -> bool:
-    """For readers, which neither create nor upgrade."""
-    if database.address.file and not database.address.file.exists():
-        return False
+@contextmanager
+def rehearsal(location: str | Path) -> Iterator[Session]:
+    """For a dry run: a transaction that is rolled back, on any revision's tables or on an empty stand-in."""
+    with closing(Database(location)) as database:
+        if revision_of(database):
+            with database.read() as session:
+                yield session
+            return
+        if not database.sqlite or database.sqlite.path.exists():
+            with database.read() as session:
+                _check_room(session)
+    with sa.create_engine("sqlite://").connect() as connection:
+        _migrate(session := Session(connection))
+        yield session
+
+
+def revision_of(database: Database) -> str | None:
+    if database.sqlite and not database.sqlite.path.exists():
+        return None
     with database.read() as session:
-        if not (ready := _is_ready(session)) and _revision(session):
-            raise SwarmsweepError(
-                "The database needs an upgrade. Any other command does that, such as `swarmsweep status`."
-            )
-    return ready
+        return _revision(session)
 
 
 def _revision(session: Session) -> str | None:
     if not sa.inspect(session.connection).has_table(VERSION_TABLE):
         return None
-    return session.run(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
-
-
-def _is_ready(session: Session) -> bool:
-    revision = _revision(session)
+    revision: str | None = session.run(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
     if revision and revision > newest_revision():
         raise SwarmsweepError("The database was upgraded by a newer swarmsweep. Upgrade this installation too.")
-    return revision == newest_revision()
+    return revision
 
 
-def upgrade(session: Session) -> None:
-    """Migrate to the newest revision, and generate the views from the parameters known by now."""
+def _check_room(session: Session) -> None:
+    """A new schema takes no name that the user has taken, and needs UTF-8."""
+    inspector = sa.inspect(session.connection)
+    names = inspector.get_table_names(inspector.default_schema_name)
+    if session.postgres:
+        names += inspector.get_materialized_view_names(inspector.default_schema_name)
+    names += inspector.get_view_names(inspector.default_schema_name)
+    if VERSION_TABLE in names:  # perhaps since a moment ago
+        return
+    if taken := [name for name in names if (name if session.postgres else name.lower()) in (*TABLES, *views.VIEWS)]:
+        raise SwarmsweepError(
+            f"The database already has tables or views with names that swarmsweep needs: {', '.join(taken)}. "
+            "It was left as it is. Rename them, or use another database."
+        )
+    if session.postgres and (encoding := session.run("SHOW server_encoding").scalar()) != "UTF8":
+        raise SwarmsweepError(f"The database's encoding is {encoding}, and must be UTF8. {postgres.NEEDS_UTF8}.")
+
+
+def _check_no_workers(session: Session) -> None:
+    if live := workers.present(session):
+        hosts = ", ".join(sorted({worker.host for worker in live}))
+        raise SwarmsweepError(
+            f"This swarmsweep needs to upgrade the database, but workers of an older one are running on "
+            f"{hosts}. Stop them first: their runs resume afterwards."
+        )
+
+
+def _migrate(session: Session) -> None:
+    """To the newest revision, with views generated from the parameters known by now."""
     from alembic import command
     from alembic.config import Config
 
     from swarmsweep.trainer.catalogue import PARAMETERS, PLUGINS
     from swarmsweep.trainer.measures import OPTIONAL_MEASURES
 
-    if _revision(session) and (live := workers.live(session)):
-        hosts = ", ".join(sorted({worker.host for worker in live}))
-        raise SwarmsweepError(
-            f"This swarmsweep needs to upgrade the database, but workers of an older one are running on "
-            f"{hosts}. Stop them first: their runs resume afterwards."
-        )
     config = Config(attributes={"connection": session.connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")

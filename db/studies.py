@@ -3,6 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
+from swarmsweep.db import backlog, workers
 from swarmsweep.db.connection import Session
 from swarmsweep.db.views import STUDY_RUNS
 from swarmsweep.study.collections import COLLECTIONS
@@ -13,7 +14,7 @@ class StoredStudy(NamedTuple):
     id: int
     name: str
     paused: bool
-    definition: dict[str, Any]  # description, datasets and factors
+    definition: dict[str, Any]  # description, datasets, factors, comparisons and input files
     source: str
 
 
@@ -30,6 +31,25 @@ def find(session: Session, name: str) -> StoredStudy:
     return StoredStudy(row.id, name, bool(row.paused), json.loads(row.definition), row.source)
 
 
+def name_of(session: Session, study_id: int) -> str:
+    """A study's name changes when another takes it."""
+    if (name := session.run("SELECT name FROM study WHERE id = :id", id=study_id).scalar()) is None:
+        raise SwarmsweepError("The study was deleted meanwhile.")
+    return str(name)
+
+
+def is_running(session: Session, study: StoredStudy) -> bool:
+    """Whether it has runs left, and someone is there to compute them or waits for them."""
+    left = any(backlog.has_runs(session, state, study.id) for state in ("pending", "running"))
+    return left and not study.paused and bool(workers.serving(workers.present(session), study.id))
+
+
+def input_files(session: Session) -> list[str]:
+    """The study files and data files of all studies, where they lay when they were submitted."""
+    definitions = session.run("SELECT CAST(definition AS text) FROM study").scalars()
+    return [file for text in definitions for file in json.loads(text).get("inputs", ())]
+
+
 def members(session: Session, name: str) -> list[StoredStudy]:
     """The study of that name or, for a collection such as `thesis`, those of its studies that are stored."""
     stored = names(session)
@@ -44,9 +64,11 @@ def set_paused(session: Session, study_id: int, paused: bool) -> None:
 
 def retry(session: Session, study_id: int) -> int:
     """Make the study's failed runs pending again, and return how many there were."""
+    failed = f"SELECT run.id FROM {STUDY_RUNS} WHERE study.id = :id AND run.state = 'failed'"
+    session.run(f"DELETE FROM crash WHERE run_id IN ({failed})", id=study_id)
     return session.run(
-        f"""UPDATE run SET state = 'pending', stray = true, failures = 0 WHERE state = 'failed'
-        AND id IN (SELECT run.id FROM {STUDY_RUNS} WHERE study.id = :id AND run.state = 'failed')""",
+        f"""UPDATE run SET state = 'pending', stray = true, failures = 0, losses = 0
+        WHERE state = 'failed' AND id IN ({failed})""",
         id=study_id,
     ).rowcount
 
@@ -62,8 +84,7 @@ def results_of_its_own(session: Session, study_id: int) -> int:
 
 
 def delete(session: Session, study_id: int) -> None:
-    """Delete the study, with the runs that no other study uses."""
-    session.lock_structure()
+    """Delete the study, with the runs that no other study uses. The caller holds the structure's lock."""
     session.run("DELETE FROM study WHERE id = :id", id=study_id)
     session.run(f"DELETE FROM run WHERE id IN (SELECT id FROM run WHERE NOT {_used_by('true')} ORDER BY id FOR UPDATE)")
     session.run("DELETE FROM setup WHERE NOT EXISTS (SELECT 1 FROM run WHERE run.setup_id = setup.id)")

@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from swarmsweep.db import bulk, studies
 from swarmsweep.db.connection import Session
+from swarmsweep.study.errors import SwarmsweepError
 
 ANALYSE_ABOVE = 1000  # new runs; past this the planner needs fresh statistics at once
 
@@ -69,19 +71,19 @@ def store(
     session: Session, name: str, definition: Mapping[str, Any], source: str, priority: int, new: int
 ) -> tuple[int, str | None]:
     """Store the staged study. Return its id, and the name under which an earlier form of it was kept."""
-    earlier = session.run("SELECT id FROM study WHERE name = :name", name=name).scalar()
-    kept_as = _keep_aside(session, earlier, name) if earlier and _would_drop_runs(session, earlier) else None
-    study_id: int = session.run(
+    earlier = studies.find(session, name) if name in studies.names(session) else None
+    kept_as = _keep_aside(session, earlier) if earlier and _would_drop_runs(session, earlier.id) else None
+    session.run(
         """INSERT INTO study (name, definition, source, submitted_at, priority)
         VALUES (:name, :definition, :source, {now}, :priority)
         ON CONFLICT (name) DO UPDATE SET definition = excluded.definition, source = excluded.source,
-            priority = excluded.priority, paused = false, epoch = NULL
-        RETURNING id""",
+            priority = excluded.priority, paused = false, epoch = NULL""",
         name=name,
         definition=json.dumps(definition),
         source=source,
         priority=priority,
-    ).scalar_one()
+    )
+    study_id = studies.find(session, name).id
     if new:
         _insert_runs(session)
     for table in ("cell", "study_seed"):
@@ -94,9 +96,24 @@ def store(
     )
     if new > ANALYSE_ABOVE:
         _analyse(session, "setup", "run", "cell", "study_seed", "study")
+    unstage(session)
+    return study_id, kept_as
+
+
+def unstage(session: Session) -> None:
     for table in ("new_cell", "new_seed", "new_setup"):
         session.run(f"DROP TABLE {table}")
-    return study_id, kept_as
+
+
+def is_part_of(session: Session, study_id: int) -> bool:
+    """Whether the stored study has every staged run."""
+    return not session.run(
+        """SELECT EXISTS (SELECT 1 FROM new_setup
+            WHERE NOT EXISTS (SELECT 1 FROM cell WHERE study_id = :id AND cell.setup_id = new_setup.id))
+        OR EXISTS (SELECT 1 FROM new_seed
+            WHERE NOT EXISTS (SELECT 1 FROM study_seed WHERE study_id = :id AND study_seed.seed = new_seed.seed))""",
+        id=study_id,
+    ).scalar_one()
 
 
 def _would_drop_runs(session: Session, study_id: int) -> bool:
@@ -109,10 +126,15 @@ def _would_drop_runs(session: Session, study_id: int) -> bool:
     ).scalar_one()
 
 
-def _keep_aside(session: Session, study_id: int, name: str) -> str:
+def _keep_aside(session: Session, study: studies.StoredStudy) -> str:
+    if studies.is_running(session, study):
+        raise SwarmsweepError(
+            f"A different study named {study.name!r} is running, and this one would displace it. Nothing was stored. "
+            f"Give this one another name or, to replace that one, first run: swarmsweep pause {shlex.quote(study.name)}"
+        )
     taken = set(studies.names(session))
-    kept_as = next(free for number in itertools.count(1) if (free := f"{name}@{number}") not in taken)
-    session.run("UPDATE study SET name = :name, paused = true WHERE id = :id", name=kept_as, id=study_id)
+    kept_as = next(free for number in itertools.count(1) if (free := f"{study.name}@{number}") not in taken)
+    session.run("UPDATE study SET name = :name, paused = true WHERE id = :id", name=kept_as, id=study.id)
     return kept_as
 
 

@@ -1,7 +1,7 @@
 """Copying a study between databases of either kind, in one transaction."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -21,7 +21,7 @@ class _Copier:
         self.source, self.target = source, target
         self._columns: dict[str, list[Any]] = {}
 
-    def rows(self, table: str, key: str, ids: list[str]) -> None:
+    def rows(self, table: str, key: str, ids: list[str], only: str = "true") -> None:
         if table not in self._columns:
             self._columns[table] = sa.inspect(self.source.connection).get_columns(table)
         columns = self._columns[table]
@@ -30,7 +30,7 @@ class _Copier:
             f"CAST({c['name']} AS text)" if isinstance(c["type"], sa.JSON) else c["name"] for c in columns
         )
         flags = [isinstance(column["type"], sa.Boolean) for column in columns]
-        found = self.source.run(f"SELECT {select} FROM {table} WHERE {key} IN :ids", ids=ids)
+        found = self.source.run(f"SELECT {select} FROM {table} WHERE {key} IN :ids AND {only}", ids=ids)
         bulk.insert(
             self.target, table, names, ([_plain(*each) for each in zip(row, flags, strict=True)] for row in found)
         )
@@ -39,6 +39,15 @@ class _Copier:
         there = set(self.target.run(f"SELECT {key} FROM {table} WHERE {key} IN :ids", ids=ids).scalars())
         for each in sorted(set(ids) - there):
             self.rows(table, key, [each])
+
+    def checkpoint(self, run_id: str) -> None:
+        """For a run that waits in the target, and has none there."""
+        waits = """UPDATE run SET attempt = attempt + 1 WHERE id = :id AND state = 'pending'
+            AND NOT EXISTS (SELECT 1 FROM checkpoint WHERE run_id = :id)"""
+        if self.target.run(waits, id=run_id).rowcount:  # a first attempt would not look for a checkpoint
+            self.rows("checkpoint", "run_id", [run_id])
+            for (part,) in self.source.run("SELECT part FROM checkpoint_part WHERE run_id = :id", id=run_id).all():
+                self.rows("checkpoint_part", "run_id", [run_id], f"part = {part:d}")
 
     def results(self, runs: list[sa.Row[*tuple[Any, ...]]]) -> int:
         """Copy the results that the target lacks. A worker there that holds such a run loses its claim."""
@@ -73,13 +82,22 @@ def _cells(source: Session, study_id: int) -> Iterator[StagedCell]:
     return map(StagedCell._make, rows)
 
 
-def copy_study(source_database: Database, target_database: Database, name: str) -> tuple[int, str | None]:
-    """Return how many results were new to the target, and the name under which a different study was kept."""
-    if source_database.address.url == target_database.address.url:
+class Copied(NamedTuple):
+    results: int  # new to the target
+    kept_as: str | None  # the name that a different study there has now
+    merged: bool  # the target's study had all these runs already, and is as it was
+
+
+def copy_study(source_database: Database, target_database: Database, study_id: int) -> Copied:
+    files = source_database.address.file, target_database.address.file
+    if source_database.address.url == target_database.address.url or (
+        files[0] and files[1] and files[0].samefile(files[1])
+    ):
         raise SwarmsweepError("The source and the target are the same database.")
     with source_database.snapshot() as source, target_database.write(stall_seconds=0) as target:
         target.lock_structure()
-        study, copier = studies.find(source, name), _Copier(source, target)
+        name, copier = studies.name_of(source, study_id), _Copier(source, target)
+        study, there = studies.find(source, name), studies.find(target, name) if name in studies.names(target) else None
 
         def column(sql: str) -> list[Any]:
             return list(source.run(sql, id=study.id).scalars())
@@ -93,9 +111,13 @@ def copy_study(source_database: Database, target_database: Database, name: str) 
         tally = submission.stage(
             target, _cells(source, study.id), column("SELECT seed FROM study_seed WHERE study_id = :id")
         )
-        (priority,) = column("SELECT priority FROM study WHERE id = :id")
-        new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, tally.new)
-        studies.set_paused(target, new_id, study.paused)
+        kept_as, merged = None, bool(there and submission.is_part_of(target, there.id))
+        if merged:
+            submission.unstage(target)
+        else:
+            (priority,) = column("SELECT priority FROM study WHERE id = :id")
+            new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, tally.new)
+            studies.set_paused(target, new_id, there.paused if there and not kept_as else study.paused)
 
         done = source.run(
             f"""SELECT DISTINCT run.id, result.worker_id, result.iterations FROM {STUDY_RUNS}
@@ -108,15 +130,17 @@ def copy_study(source_database: Database, target_database: Database, name: str) 
         for run_id in column(
             f"SELECT DISTINCT run.id FROM {STUDY_RUNS} JOIN checkpoint ON run_id = run.id WHERE study.id = :id"
         ):
-            waits = "UPDATE run SET attempt = attempt + 1 WHERE id = :id AND state = 'pending'"
-            if target.run(waits, id=run_id).rowcount:  # a first attempt would not look for a checkpoint
-                copier.missing("checkpoint", "run_id", [run_id])
+            copier.checkpoint(run_id)
         for run in source.run(
             f"SELECT run.id, failures, error FROM {STUDY_RUNS} WHERE study.id = :id AND state = 'failed'", id=study.id
         ):
-            target.run(
+            target.run(  # unless a study that was there wants it, and has yet to try
                 """UPDATE run SET state = 'failed', solo = true, failures = :failures, error = :error
-                WHERE id = :id AND state = 'pending'""",
+                WHERE id = :id AND state = 'pending' AND NOT EXISTS (
+                    SELECT 1 FROM cell JOIN study ON study.id = study_id
+                    WHERE cell.setup_id = run.setup_id AND (study.name <> :name OR :was_there))""",
+                name=name,
+                was_there=bool(there and not kept_as),
                 **run._asdict(),
             )
-    return copied, kept_as
+    return Copied(copied, kept_as, merged)

@@ -20,6 +20,8 @@ STUDY_RUNS = """study JOIN cell ON cell.study_id = study.id
 """A FROM clause with a row for each run of each study."""
 
 _NAMES = "study.name AS study, run.id AS run_id, cell.dataset, cell.config_id, cell.variant, run.seed"
+_STATE = "CASE WHEN run.lease_until < {now} THEN 'pending' ELSE run.state END"  # a lapsed lease is not yet freed
+_OUR_MARKS = ("study_seed", "result.iterations")  # each of our views, of any release, names one of these
 _STILL_IN_USE = "2BP01"
 _POSTGRES_TYPES = {"int": "bigint", "float": "double precision", "str": "text", "bool": "boolean"}
 
@@ -75,13 +77,13 @@ def create(session: Session, columns: Mapping[str, str]) -> None:
         "traces": _traces(postgres, traced),
         "summary": _summary(postgres, parameters, measures),
         "progress": f"""
-            SELECT study.name AS study, run.state, count(*) AS runs FROM {STUDY_RUNS}
-            GROUP BY study.name, run.state""",
+            SELECT study.name AS study, {_STATE} AS state, count(*) AS runs FROM {STUDY_RUNS}
+            GROUP BY 1, 2""",
         "members": f"""
             SELECT {_NAMES}, network.member, {", ".join(f"network.{name}" for name in MEMBER_MEASURES)}
             FROM {STUDY_RUNS} JOIN network ON network.run_id = run.id""",
         "runs": f"""
-            SELECT {_NAMES}, run.state, run.attempt AS attempts, run.failures, run.error,
+            SELECT {_NAMES}, {_STATE} AS state, run.attempt AS attempts, run.failures, run.error,
                 worker.host, worker.cpu, worker.versions, result.kernel_version, {finished_at} AS finished_at,
                 result.route, result.resumed_from
             FROM {STUDY_RUNS} LEFT JOIN result ON result.run_id = run.id
@@ -91,8 +93,24 @@ def create(session: Session, columns: Mapping[str, str]) -> None:
         _define(session, name, definitions[name])
 
 
+def _is_the_users(session: Session, name: str) -> bool:
+    """Whether the user has put a table or view of their own in the place of ours."""
+    if session.postgres:
+        sql = """SELECT coalesce(pg_get_viewdef(oid), '') FROM pg_class
+            WHERE relname = :name AND relnamespace = CAST(quote_ident(current_schema()) AS regnamespace)"""
+    else:
+        sql = "SELECT sql FROM sqlite_master WHERE lower(name) = :name"
+    definition = session.run(sql, name=name).scalar()
+    return definition is not None and not any(mark in definition for mark in _OUR_MARKS)
+
+
 def _define(session: Session, name: str, definition: str) -> None:
     """In place if its columns allow, so that users' grants and their own views on it stay."""
+    if _is_the_users(session, name):
+        raise SwarmsweepError(
+            f"swarmsweep needs to renew its view {name}, but a table or view of yours now has that name. "
+            "Nothing was changed. Rename yours."
+        )
     if session.postgres:
         with suppress(ProgrammingError), session.connection.begin_nested():
             session.run(f"CREATE OR REPLACE VIEW {name} AS {definition}")

@@ -5,8 +5,20 @@
 #SBATCH --mem-per-cpu=300M
 #SBATCH --time=04:00:00
 #SBATCH --requeue
-#SBATCH --signal=B:TERM@60
+#SBATCH --open-mode=append
+#SBATCH --signal=B:USR1@120
 
 # SWARMSWEEP_DB and SWARMSWEEP_BROKER come from the shell that calls sbatch.
-# exec lets SLURM's SIGTERM reach the worker itself.
-exec swarmsweep worker --exit-when-idle
+swarmsweep worker --exit-when-idle &
+worker=$!
+
+hand_back() {
+    kill -TERM "$worker" 2>/dev/null
+    wait "$worker"
+}
+
+# SLURM requeues a pre-empted job by itself, but not one that nears its time limit.
+job=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
+trap 'hand_back; scontrol requeue "${job:-$SLURM_JOB_ID}"; exit' USR1
+trap 'hand_back; exit' TERM
+wait "$worker"

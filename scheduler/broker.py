@@ -3,70 +3,66 @@
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import kombu.exceptions
 import redis
 from celery import Celery
 
 from swarmsweep.scheduler.batching import LOWEST_PRIORITY, Batch
+from swarmsweep.scheduler.broker_address import BrokerAddress
 from swarmsweep.study.errors import SwarmsweepError, UnavailableError
 
 TASK = "swarmsweep.train"
+PREFIX = "swarmsweep."  # of every key, Celery's own too, so that one pattern in an ACL covers them
 PRIORITIES = range(LOWEST_PRIORITY + 1)
 SEPARATOR = ":"
-TIMEOUTS = {"socket_connect_timeout": 5, "socket_timeout": 10}
 
-_MALFORMED = (
-    "The broker setting must be a URL of the form redis://:password@host:port/0. "
-    "In a password, write / as %2F, ? as %3F and # as %23."
-)
+_REFUSALS = (redis.AuthenticationError, redis.exceptions.NoPermissionError)
+_WRONG_SETTING = ("certificate", "DB index", "No such file", "WRONG_VERSION_NUMBER")
 
 
 class Broker:
     def __init__(self, url: str) -> None:
-        self._url = url.strip()
-        try:
-            parts = urlsplit(self._url)
-            self._label = f"Redis at {parts.hostname}:{parts.port or 6379}"
-        except ValueError:
-            raise SwarmsweepError(_MALFORMED) from None
-        if parts.scheme not in ("redis", "rediss") or not (parts.path.strip("/") or "0").isdigit():
-            raise SwarmsweepError(_MALFORMED)
-        if not parts.hostname or "@" in parts.query + parts.fragment:
-            raise SwarmsweepError(_MALFORMED)
-        try:
-            self._redis = redis.Redis.from_url(self._url, retry=None, **TIMEOUTS)
-        except ValueError as error:
-            raise SwarmsweepError(f"The broker's URL has a faulty option: {error}") from None
+        self.address = address = BrokerAddress.parse(url)
+        self.client = redis.Redis.from_url(address.url, retry=None, **address.socket_options, **address.tls_options)
 
     def __str__(self) -> str:
-        return self._label
+        return self.address.label
 
     def check(self) -> None:
+        """Try what the queue needs, on a key of its own."""
+        key, pipeline = f"{PREFIX}check.{uuid.uuid4().hex}", self.client.pipeline()
         with self.reachable():
-            self._redis.ping()
+            self.client.ping()
+            pipeline.lpush(key, "")
+            pipeline.llen(key)
+            pipeline.brpop([key], 1)
+            pipeline.execute()
 
     def queue(self, platform_id: str) -> "Queue":
-        return Queue(self, self._redis, self._url, f"swarmsweep.{platform_id}")
+        return Queue(self, platform_id)
 
     @contextmanager
     def reachable(self) -> Iterator[None]:
         try:
             yield
         except (redis.RedisError, kombu.exceptions.OperationalError) as error:
-            raise UnavailableError(f"Cannot use {self}: {error}") from error
+            final = isinstance(error, _REFUSALS) or any(sign in str(error) for sign in _WRONG_SETTING)
+            hint = f" Its user needs the keys {PREFIX}*." * isinstance(error, redis.exceptions.NoPermissionError)
+            raise (SwarmsweepError if final else UnavailableError)(f"Cannot use {self}: {error}{hint}") from error
 
 
 class Queue:
     """One database's messages. Several databases can share a broker."""
 
-    def __init__(self, broker: Broker, client: redis.Redis, url: str, name: str) -> None:
-        self._broker, self._redis, self.name = broker, client, name
+    def __init__(self, broker: Broker, name: str) -> None:
+        self._broker, self._redis, self.name, self.key = broker, broker.client, name, PREFIX + name
+        url = broker.address.url
         self.app = Celery("swarmsweep", set_as_current=False)
         self.app.conf.update(
             broker_read_url=url,  # unlike broker_url, these outrank a CELERY_BROKER_URL meant for another app
             broker_write_url=url,
+            broker_use_ssl=broker.address.tls_options or False,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
@@ -75,7 +71,8 @@ class Queue:
                 "priority_steps": list(PRIORITIES),
                 "sep": SEPARATOR,
                 "health_check_interval": 5,
-                **TIMEOUTS,
+                "global_keyprefix": PREFIX,
+                **broker.address.socket_options,
             },
             accept_content=["json"],
             task_serializer="json",
@@ -91,7 +88,7 @@ class Queue:
 
     def epoch(self) -> str:
         """A token that lasts as long as the messages do: a new one shows that Redis has lost them."""
-        key, pipeline = f"{self.name}.epoch", self._redis.pipeline()
+        key, pipeline = f"{self.key}.epoch", self._redis.pipeline()
         pipeline.setnx(key, uuid.uuid4().hex)
         pipeline.get(key)
         with self._broker.reachable():
@@ -102,7 +99,7 @@ class Queue:
         """The number of messages at each priority."""
         pipeline = self._redis.pipeline()
         for priority in PRIORITIES:
-            pipeline.llen(f"{self.name}{SEPARATOR}{priority}" if priority else self.name)
+            pipeline.llen(f"{self.key}{SEPARATOR}{priority}" if priority else self.key)
         with self._broker.reachable():
             return list(pipeline.execute())
 

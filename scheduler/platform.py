@@ -1,15 +1,13 @@
 """A database with, or without, a queue: what the two settings name."""
 
 import logging
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swarmsweep.db import backlog
 from swarmsweep.db.address import Address
 from swarmsweep.db.connection import Database
-from swarmsweep.db.schema import open_database
+from swarmsweep.db.schema import open_database, rehearsal
 from swarmsweep.db.submission import Tally
 from swarmsweep.scheduler import submit
 from swarmsweep.scheduler.timing import Timing
@@ -49,8 +47,8 @@ class Platform:
             return cls(database, broker.queue(backlog.platform_id(session)))
 
     def submit(self, study: Study) -> submit.Submitted:
-        _tell_what_was_left_out(study)
         submitted = submit.submit(self.database, study)
+        _tell_what_was_left_out(study)
         if self.queue:
             from swarmsweep.scheduler.reconcile import publish_study
 
@@ -72,13 +70,7 @@ def _tell_what_was_left_out(study: Study) -> None:
 
 
 def estimate(db: str, study: Study) -> Tally:
-    """A dry run, which does not even create a missing SQLite file."""
+    """A dry run. It neither creates a database nor upgrades one."""
     _tell_what_was_left_out(study)
-    file = Address.parse(db).file
-    missing = file is not None and not file.exists()
-    with tempfile.TemporaryDirectory() as scratch:
-        database = open_database(Path(scratch, "empty.db") if missing else db, quiet=missing)
-        try:
-            return submit.dry_run(database, study)
-        finally:
-            database.close()
+    with rehearsal(db) as session:
+        return submit.dry_run(session, study)

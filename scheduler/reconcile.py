@@ -1,14 +1,17 @@
 """Keeping the queue in step with the database. Workers and `run` all do this, so no one process is needed."""
 
+from collections.abc import Iterator
+from itertools import accumulate, groupby
+
 from swarmsweep.db import backlog, claims, workers
-from swarmsweep.db.bulk import chunks
 from swarmsweep.db.connection import Database
-from swarmsweep.scheduler.batching import pending_batches, stray_batches
+from swarmsweep.scheduler.batching import Batch, pending_batches, stray_batches
 from swarmsweep.scheduler.broker import Queue
 from swarmsweep.scheduler.timing import Timing
 
 EXPECTED_SLOTS = 16  # while no worker has started
-MESSAGES_PER_RENEWAL = 2000
+BYTES_AT_ONCE = 200_000  # a slow link must carry them within the lease and the socket's timeout
+BYTES_PER_MESSAGE, BYTES_PER_RUN = 400, 40
 
 
 def reconcile(database: Database, queue: Queue, timing: Timing) -> None:
@@ -18,7 +21,8 @@ def reconcile(database: Database, queue: Queue, timing: Timing) -> None:
             return
     epoch, lengths = queue.epoch(), queue.lengths()
     if strays := stray_batches(database, _slots(database)):
-        queue.publish(strays, priority=0)
+        for portion in _portions(strays):
+            queue.publish(portion, priority=0)
     # A study's messages wait at its own priority or, for strays, at the top.
     drained = set() if strays or lengths[0] else {rank for rank, length in enumerate(lengths) if not length}
     with database.read() as session:
@@ -37,12 +41,18 @@ def publish_study(database: Database, queue: Queue, study_id: int, priority: int
     with database.write() as session:
         if not backlog.start_publishing(session, study_id, epoch):
             return
-    for chunk in chunks(pending_batches(database, study_id, _slots(database)), MESSAGES_PER_RENEWAL):
+    for chunk in _portions(pending_batches(database, study_id, _slots(database))):
         with database.write() as session:
             backlog.keep_publishing(session, study_id)
         queue.publish(chunk, priority)
     with database.write() as session:
         backlog.finish_publishing(session, study_id)
+
+
+def _portions(batches: list[Batch]) -> Iterator[list[Batch]]:
+    sizes = accumulate(BYTES_PER_MESSAGE + BYTES_PER_RUN * len(batch) for batch in batches)
+    for _, together in groupby(zip(sizes, batches, strict=True), lambda each: each[0] // BYTES_AT_ONCE):
+        yield [batch for _, batch in together]
 
 
 def _slots(database: Database) -> int:

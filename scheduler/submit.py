@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from swarmsweep.db import submission, views
 from swarmsweep.db.arrays import store_dataset
-from swarmsweep.db.connection import Database
+from swarmsweep.db.connection import Database, Session
 from swarmsweep.db.submission import StagedCell, Tally
 from swarmsweep.scheduler.batching import priority
 from swarmsweep.study import identity
@@ -58,9 +58,13 @@ def _staged_cells(study: Study, dataset_ids: dict[str, str], columns: dict[str, 
         )
 
 
-def dry_run(database: Database, study: Study) -> Tally:
-    with database.read() as session:
-        return submission.stage(session, _staged_cells(study, _dataset_ids(study), {}), study.seeds)
+def dry_run(session: Session, study: Study) -> Tally:
+    return submission.stage(session, _staged_cells(study, _dataset_ids(study), {}), study.seeds)
+
+
+def setup_ids(study: Study) -> set[str]:
+    dataset_ids = _dataset_ids(study)
+    return {identity.setup_id(dataset_ids[cell.dataset], cell.settings) for cell in study.cells()}
 
 
 def submit(database: Database, study: Study) -> Submitted:
@@ -71,6 +75,7 @@ def submit(database: Database, study: Study) -> Submitted:
         "datasets": list(study.datasets),
         "factors": study.factors,
         "comparisons": [asdict(question) for question in study.comparisons],
+        "inputs": [str(file) for file in study.input_files],
     }
     with database.write() as session:
         session.lock_structure()

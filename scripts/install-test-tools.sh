@@ -3,7 +3,7 @@
 # Debian's packages need root. conda-forge's go into .tools/, which the Makefile puts on PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-PATH=$PATH:$PWD/.tools/bin
+PATH=$PATH:$PWD/.tools/bin:/usr/sbin
 
 installed() {
     case $1 in
@@ -41,17 +41,17 @@ from_conda_forge() {
 }
 
 # A step that fails leaves its packages to the next one, and in the end to the message below.
-from_debian postgresql redis-server chromium strace
+from_debian postgresql redis-server chromium strace pgbouncer openssl
 from_conda_forge postgresql redis-server docker-compose
 from_debian docker-compose
 
-still_missing=$(missing postgresql redis-server chromium strace docker-compose)
+still_missing=$(missing postgresql redis-server chromium strace pgbouncer openssl docker-compose)
 if [[ -n $still_missing ]]; then
     cat >&2 <<MESSAGE
 The tests need programs that could not be installed: $still_missing
 On Debian:  sudo apt-get install $still_missing
 Elsewhere, use the system's packages (PostgreSQL 14 or newer), so that the programs are on PATH.
-Without root, install micromamba or conda and run make again: that provides all but chromium and strace.
+Without root, install micromamba or conda and run make again: that provides the servers and docker-compose.
 MESSAGE
     exit 1
 fi

@@ -1,17 +1,33 @@
 """The errors that users are shown as a message, without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 MOST_NAMES_LISTED = 12
 
+PASSWORD_OPTION = re.compile(r"((?:password|passwd|pwd)\s*(?:=|%3D))\S*", re.IGNORECASE)
+_PASSWORD_IN_URL = re.compile(r"(\b[\w+]{2,20}:/+[^\s:/@]*:)\S*(?=@)")
+
+
+def without_passwords(text: str) -> str:
+    """A URL may be typed in the wrong place, and a message then quotes it."""
+    return PASSWORD_OPTION.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1***", text))
+
 
 class SwarmsweepError(Exception):
     """Something that the user can put right. The message names the cause and holds no password."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
+
 
 class UnavailableError(SwarmsweepError):
     """A server cannot be used just now. Work that is under way waits for it."""
+
+
+class DiskFullError(UnavailableError):
+    pass
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

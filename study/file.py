@@ -59,7 +59,7 @@ def load(reference: str | Path) -> Study:
             content = file.read(MOST_FILE_BYTES + 1)
         if len(content) > MOST_FILE_BYTES:
             raise SwarmsweepError(f"a study file may hold at most {MOST_FILE_BYTES:,} bytes.")
-        return parse(content.decode("utf-8-sig"), path.stem, path.parent)
+        return replace(parse(content.decode("utf-8-sig"), path.stem, path.parent), file=path.absolute())
     except UnicodeDecodeError:
         raise SwarmsweepError(f"{reference}: this is not UTF-8 text. Save it as UTF-8.") from None
     except SwarmsweepError as error:
@@ -127,7 +127,7 @@ def _read_dataset(value: Any, folder: Path) -> tuple[str, StudyData]:
 
     entry = Entry.read(value)
     data, notes = read_entry(entry, folder)
-    return entry.name, StudyData(data, notes=notes)
+    return entry.name, StudyData(data, notes=notes, file=entry.file(folder.absolute()))
 
 
 def _read_seeds(value: Any) -> Sequence[int]:

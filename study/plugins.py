@@ -1,13 +1,11 @@
 """Users' own optimisers, topologies, activations and measures, found through entry points."""
 
-import hashlib
 import logging
 import re
-import sys
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
+from importlib.metadata import entry_points
 
+from swarmsweep.study import plugin_source
 from swarmsweep.trainer import catalogue
 from swarmsweep.trainer.activations import Activation
 from swarmsweep.trainer.measures import MEASURES, OPTIONAL_MEASURES
@@ -38,21 +36,11 @@ def load() -> None:
             try:
                 part = entry.load()
                 check(kind, entry.name, part)
-                catalogue.register(kind, entry.name, part, _version(entry))
+                catalogue.register(kind, entry.name, part, plugin_source.version(entry))
             except Exception as error:
                 log.warning(
                     "The plug-in %s (%s) is left out: %s: %s", entry.name, entry.value, type(error).__name__, error
                 )
-
-
-def _version(entry: EntryPoint) -> str:
-    """The package's version and a hash of its source, since code under development changes without a release."""
-    package = sys.modules[entry.module.partition(".")[0]]
-    files = [file for folder in getattr(package, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))]
-    digest = hashlib.sha256(entry.value.encode())
-    for file in files or [Path(str(package.__file__))]:
-        digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    return f"{entry.dist.version if entry.dist else 0}+{digest.hexdigest()[:12]}"
 
 
 def check(kind: str, name: str, part: object) -> None:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer import catalogue
 from swarmsweep.trainer.catalogue import OPTIMISERS, evaluations_per_iteration
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
+from swarmsweep.trainer.memory import extra_bytes
 from swarmsweep.trainer.parameters import MOST_ITERATIONS, Parameter, Settings, parameters_of
 from swarmsweep.trainer.recorder import WINDOW
 
-MOST_SWARM_VALUES = 50_000_000  # particles x weights, or particles x neighbours: about 2 GB in all
+MOST_SWARM_VALUES = 50_000_000  # particles x weights, or particles x neighbours: up to 100 bytes each in float32
+MAX_EXTRA_BYTES = 3e9
 BUDGETS = {"evaluations": "iterations", "iterations": "evaluations"}
 DEFAULT_HIDDEN = 10
 STOPPING_VALIDATION = 0.2
@@ -23,6 +26,7 @@ class StudyData(NamedTuple):
     data: Dataset
     hidden: int = DEFAULT_HIDDEN
     notes: Sequence[str] = ()  # what of its file was left out, and why
+    file: Path | None = None
 
 
 def _fill(settings: dict[str, Any], parameters: Iterable[Parameter], given: Settings) -> None:
@@ -87,6 +91,11 @@ def check_feasible(name: str, data: Dataset, settings: Settings) -> None:
         raise SwarmsweepError(
             f"swarm_size, ensemble_size and hidden = {settings['hidden']:,} on {name} make {values:,} values "
             f"to search with; the limit is {MOST_SWARM_VALUES:,}."
+        )
+    if sum((extra := extra_bytes(data, settings)).values()) > MAX_EXTRA_BYTES:
+        raise SwarmsweepError(
+            f"A run on {name} would need about {sum(extra.values()) / 1e9:,.1f} GB besides its swarm, the most for "
+            f"{max(extra, key=extra.__getitem__)}. The limit is {MAX_EXTRA_BYTES / 1e9:g} GB."
         )
     if settings.get("parts", 1) > network.dimensions:
         raise SwarmsweepError(f"parts = {settings['parts']} is more than the {network.dimensions} weights on {name}.")

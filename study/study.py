@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from swarmsweep.study.axes import MOST_RUNS, Axis, Variant
@@ -37,6 +38,11 @@ class Study:
     axes: Sequence[Axis]
     variants: Mapping[str, Variant]
     comparisons: Sequence[Question] = ()
+    file: Path | None = None
+
+    @property
+    def input_files(self) -> list[Path]:
+        return [file for file in (self.file, *(source.file for source in self.datasets.values())) if file]
 
     @property
     def factors(self) -> list[str]:

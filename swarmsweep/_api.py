@@ -4,15 +4,18 @@ import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from swarmsweep.cli.options import DEFAULT_DB, MOST_SLOTS
-from swarmsweep.db.connection import Database
+from swarmsweep.db import studies
+from swarmsweep.db.connection import Database, Session
 from swarmsweep.db.schema import open_database
 from swarmsweep.scheduler.platform import Platform
+from swarmsweep.scheduler.submit import setup_ids
 from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.file import from_mapping, load_all
 from swarmsweep.study.study import Study
@@ -60,25 +63,27 @@ def make_study(name: str, datasets: Any, **sections: Any) -> Study:
     return from_mapping(_as_toml(document, True), tomli_w.dumps(_as_toml(document, False)), name)
 
 
-@contextmanager
-def _submitted(
-    study: Study | str | Path, db: Location, broker: str | None
-) -> Iterator[tuple[Platform, dict[str, int]]]:
-    """The open platform, and each stored study's id by name."""
-    studies = [study] if isinstance(study, Study) else load_all(study)
-    platform = Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
-    with closing(platform.database):
-        stored = {each.name: platform.submit(each) for each in studies}
-        for submitted in stored.values():
-            if submitted.notice:
-                log.warning("%s", submitted.notice)
-        yield platform, {name: submitted.study_id for name, submitted in stored.items()}
+def _studies(study: Study | str | Path) -> list[Study]:
+    return [study] if isinstance(study, Study) else load_all(study)
+
+
+def _platform(db: Location, broker: str | None) -> Platform:
+    return Platform.connect(_location(db), broker or os.environ.get("SWARMSWEEP_BROKER"))
+
+
+def _submit(platform: Platform, study: Study) -> int:
+    submitted = platform.submit(study)
+    if submitted.notice:
+        log.warning("%s", submitted.notice)
+    return submitted.study_id
 
 
 def submit(study: Study | str | Path, db: Location = None, broker: str | None = None) -> None:
     """Enqueue a study, and return."""
-    with _submitted(study, db, broker):
-        pass
+    loaded, platform = _studies(study), _platform(db, broker)
+    with closing(platform.database):
+        for each in loaded:
+            _submit(platform, each)
 
 
 def run(
@@ -88,28 +93,45 @@ def run(
     from swarmsweep.cli.progress_bar import progress_bar
     from swarmsweep.db.progress import failures
     from swarmsweep.worker.follow import follow
+    from swarmsweep.worker.patience import once_reachable
 
     if workers is not None:
         workers = checked(Parameter("workers", int, None, least=1, most=MOST_SLOTS), workers, "workers")
-    with _submitted(study, db, broker) as (platform, ids):
-        database = platform.database
-        for name, study_id in ids.items():
-            with progress_bar(name) as show:
+    loaded, platform = _studies(study), once_reachable(partial(_platform, db, broker))
+    with closing(platform.database) as database:
+        stored = [(each, once_reachable(partial(_submit, platform, each))) for each in loaded]
+        for each, study_id in stored:
+            with progress_bar(each.name) as show:
                 failed = follow(database, study_id, workers, platform.queue, show).failed
             if failed:
                 with database.read() as session:
-                    raise SwarmsweepError(f"{failed} runs of {name} failed: {failures(session, study_id)[0].cause}")
-    return pd.concat([results(name, db) for name in ids], ignore_index=True)
+                    cause = failures(session, study_id)[0].cause
+                raise SwarmsweepError(f"{failed} runs of {each.name} failed: {cause}")
+        return pd.concat([once_reachable(partial(_own_results, database, *each)) for each in stored], ignore_index=True)
 
 
-def results(name: str, db: Location = None) -> pd.DataFrame:
-    """A study's rows of the `results` view."""
+def _own_results(database: Database, study: Study, study_id: int) -> pd.DataFrame:
+    """Meanwhile another process may have extended the stored study, or taken its name."""
+    with database.snapshot() as session:
+        name = studies.name_of(session, study_id)
+        rows, extended = _results(session, name), studies.find(session, name).source != study.source
+    if extended:
+        rows = rows[rows["run_id"].str.partition("-")[0].isin(setup_ids(study)) & rows["seed"].isin(study.seeds)]
+    return rows
+
+
+def _results(session: Session, name: str) -> pd.DataFrame:
     import pyarrow as pa
 
     from swarmsweep.analysis.export import result_tables
 
-    with _opened(db) as database:
-        return pa.concat_tables(result_tables(database, name)).to_pandas()
+    return pa.concat_tables(result_tables(session, name)).to_pandas()
+
+
+def results(name: str, db: Location = None) -> pd.DataFrame:
+    """A study's rows of the `results` view."""
+    with _opened(db) as database, database.snapshot() as session:
+        return _results(session, name)
 
 
 def traces(runs: pd.DataFrame | str | list[str], db: Location = None) -> pd.DataFrame:
@@ -155,12 +177,12 @@ def compare(
         return answer(load(database, study))
 
 
-def report(name: str, out: str | Path = "report", db: Location = None) -> Path:
+def report(name: str, out: str | Path = "report", db: Location = None, force: bool = False) -> Path:
     """Write a study's report, and return the path of its page."""
     from swarmsweep.analysis.report import write_report
 
     with _opened(db) as database:
-        return write_report(database, name, Path(out))
+        return write_report(database, name, Path(out), force)
 
 
 def predict(run_id: str, rows: pd.DataFrame | str | Path, db: Location = None) -> pd.DataFrame:

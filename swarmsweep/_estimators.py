@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from swarmsweep.study import plugins
 from swarmsweep.study.resolve import StudyData, check_feasible, resolve
+from swarmsweep.study.scales import check_scales
 from swarmsweep.study.values import parameter_table
 from swarmsweep.trainer.arrays import Array
 from swarmsweep.trainer.data import Dataset
@@ -66,6 +67,7 @@ class _SwarmEstimator(BaseEstimator):
         task, labels = "classification" if classes else "regression", [str(code) for code in range(classes)]
         data = Dataset(task, inputs[rows], targets[rows].astype(float), (), (), labels)
         settings = resolve(StudyData(data), [*layers, {"split": "ordered", "train_fraction": 1 - 1 / len(rows)}])
+        check_scales(data)
         check_feasible("the data", data, settings)
         with threadpool_limits(1):
             (outcome,) = train(data, [Run(settings, int(chance.randint(2**31)))])

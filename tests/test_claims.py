@@ -18,7 +18,9 @@ from swarmsweep.trainer.training import train
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_only_the_latest_claim_can_commit_and_only_once(user, seed):
+def test_only_the_latest_claim_can_commit_and_only_once(user, seed, monkeypatch):
+    for limit in ("LOSSES_TO_GO_ALONE", "MOST_LOSSES"):
+        monkeypatch.setattr(claims, limit, 1000)
     parsed, chance = parse(study(seeds=12, iterations=2), "s"), random.Random(seed)
     submit(user.database, parsed)
     (outcome,) = train(parsed.datasets["iris"].data, [Run(next(parsed.cells()).settings, 0)])

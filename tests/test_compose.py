@@ -175,6 +175,11 @@ def test_scheduler_takes_a_study_from_any_folder(project, tmp_path):
     assert mounts(scheduler)[scheduler["working_dir"]] == str(tmp_path)
 
 
+def test_the_scheduler_finds_the_ozone_data_or_has_somewhere_to_cache_it(project):
+    environment = resolved_services(project, SWARMSWEEP_DATA="data")["scheduler"]["environment"]
+    assert (environment["SWARMSWEEP_DATA"], environment["XDG_CACHE_HOME"][:5]) == ("data", "/tmp/")
+
+
 def test_image_is_built_from_the_package_and_nothing_else():
     folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"]
     rules = (ROOT / ".dockerignore").read_text().splitlines()

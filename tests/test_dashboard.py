@@ -13,14 +13,25 @@ from playwright.sync_api import expect
 expect.set_options(timeout=20_000)
 
 
-def serve(user, *options):
-    process = user.start("dashboard", "--port", 0, *options)
+TOKEN = "a-long-enough-token"
+SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
+
+
+def serve(user, token=TOKEN):
+    user.set(dashboard_token=token)
+    process = user.start("dashboard", "--port", 0)
     return wait_for(lambda: re.search(r"http://\S+", process.log.read_text()))[0]
+
+
+@pytest.fixture
+def page(page):
+    page.set_extra_http_headers(SIGNED_IN)
+    return page
 
 
 def fetch(url, **headers):
     try:
-        with urllib.request.urlopen(urllib.request.Request(url, headers=headers)) as response:
+        with urllib.request.urlopen(urllib.request.Request(url, headers=SIGNED_IN | headers)) as response:
             return response.status, response.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, error.read().decode()
@@ -112,7 +123,10 @@ def test_an_endless_query_is_stopped(swept, monkeypatch):
 
     monkeypatch.setattr(console, "MOST_SECONDS", 0.2)
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
-    assert "time limit" in app.create_app(swept.db).test_client().get(f"/sql?q={quote(endless)}").text
+    assert (
+        "time limit"
+        in app.create_app(swept.db, TOKEN).test_client().get(f"/sql?q={quote(endless)}", headers=SIGNED_IN).text
+    )
 
 
 def test_it_follows_a_sweep_from_an_empty_database_through_an_outage(page, cluster, servers):
@@ -156,13 +170,28 @@ def test_foreign_hosts_and_other_sites_queries_are_refused(addresses):
     assert "has not been run" in fetch(f"{addresses['sqlite']}sql?q=SELECT+1", **{"Sec-Fetch-Site": "cross-site"})[1]
 
 
-def test_beyond_loopback_it_needs_a_token(page, laptop, swept_sqlite):
-    assert "needs a token" in laptop.refused("dashboard", "--host", "0.0.0.0")
-    laptop.set(dashboard_token="a-long-enough-token", db=swept_sqlite.db)
+def test_by_default_only_the_printed_link_signs_in_and_two_dashboards_do_not_sign_each_other_out(
+    page, laptop, swept_sqlite
+):
+    page.set_extra_http_headers({})
+    laptop.set(db=swept_sqlite.db)
+    links = [serve(laptop, token="") for _ in range(2)]
+    urls = [link.partition("?token=")[0] for link in links]
+    assert [fetch(urls[0] + path)[0] for path in ("", "sql?q=SELECT+1", "curves", "?token=x")] == [401] * 4
+    for address, shown in zip([*links, *urls], [*urls, *urls], strict=True):
+        page.goto(address)
+        expect(page.locator("main")).to_contain_text("144 / 144")
+        assert page.url == shown
+
+
+def test_a_token_of_the_users_own_is_asked_for_and_never_printed(page, laptop, swept_sqlite):
+    page.set_extra_http_headers({})
+    laptop.set(dashboard_token="short", db=swept_sqlite.db)
+    assert "16 characters" in laptop.refused("dashboard")
     url = serve(laptop)
-    assert [fetch(url + path)[0] for path in ("", "sql?q=SELECT+1", "curves")] == [401] * 3
-    page.goto(url)
-    for token, seen in (("wrong", "That was not it"), ("a-long-enough-token", "144 / 144")):
+    assert TOKEN not in url
+    page.goto(f"{url}?token=stale")
+    for token, seen in (("wrong", "That was not it"), (TOKEN, "144 / 144")):
         page.get_by_label("Token").fill(token)
         page.get_by_role("button", name="Open").click()
         expect(page.locator("main")).to_contain_text(seen)

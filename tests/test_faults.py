@@ -117,7 +117,7 @@ def test_redis_may_lose_everything(cluster, servers, fault):
 
 def test_each_message_may_come_twice(cluster, servers):
     cluster.ok("submit", cluster.write(BUSY))
-    client, key = redis.Redis.from_url(servers.broker_url), f"{queue_of(cluster, servers).name}:1"
+    client, key = redis.Redis.from_url(servers.broker_url), f"{queue_of(cluster, servers).key}:1"
     messages = client.lrange(key, 0, -1)
     client.delete(key)
     client.rpush(key, *(message for message in messages for _ in range(2)))
@@ -141,7 +141,7 @@ def test_a_pickled_or_malformed_message_is_dropped_unread(cluster, servers):
             routing_key=queue.name,
         )
     queue.publish([{"not": "a batch"}, ["no such run"], []], priority=0)
-    redis.Redis.from_url(servers.broker_url).lpush(queue.name, "not even JSON")
+    redis.Redis.from_url(servers.broker_url).lpush(queue.key, "not even JSON")
     cluster.ok("submit", cluster.write(study()))
     cluster.worker()
     finish(cluster)

@@ -105,6 +105,40 @@ def test_a_topology_an_activation_and_a_measure_need_no_more_than_a_function_eac
     )
 
 
+def install_bent(user, helper):
+    """An activation whose work is done in a second module of its distribution."""
+    (user.folder / "site/bent-1.dist-info").mkdir(parents=True, exist_ok=True)
+    user.write(
+        "import scipy, shapes\nfrom swarmsweep import Activation\nbent = Activation(shapes.bend)", "site/bent.py"
+    )
+    user.write("def bend(net):\n    import slopes\n    return net * slopes.SLOPE", "site/shapes.py")
+    user.write(helper, "site/slopes.py")
+    user.write("[swarmsweep.activations]\nbent = bent:bent", "site/bent-1.dist-info/entry_points.txt")
+    user.write("Metadata-Version: 2.1\nName: bent\nVersion: 1\n", "site/bent-1.dist-info/METADATA")
+    user.environment |= {"PYTHONPATH": str(user.folder / "site"), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def test_every_module_of_a_plug_in_is_part_of_its_identity_and_of_its_networks(laptop):
+    install_bent(laptop, "SLOPE = 1")
+    laptop.ok("run", laptop.write(study(more='activation = "bent"')))
+    predict = "predict", laptop.one("SELECT min(run_id) FROM results"), laptop.write("5,3,1,0.2\n", "rows.csv")
+    answers = laptop.ok(*predict)
+    laptop.write("print('no part of it')", "site/unrelated.py")
+    assert "0 new" in laptop.ok("submit", "study.toml", "--dry-run")
+
+    install_bent(laptop, "SLOPE = -1")
+    assert "2 new" in laptop.ok("submit", "study.toml", "--dry-run")
+    assert "trained with the plug-in code bent=1+" in laptop.refused(*predict)
+
+    # A released version hashed the first module alone. Such a network must give its stored errors again.
+    partial = laptop.one("SELECT plugins FROM results").partition("/")[0]
+    with laptop.database.write() as session:
+        session.run("UPDATE setup SET params = json_set(params, '$.plugins', :partial)", partial=partial)
+    assert "trained with the plug-in code" in laptop.refused(*predict)
+    install_bent(laptop, "SLOPE = 1")
+    assert laptop.ok(*predict) == answers
+
+
 class Unseeded(Pso):
     def tell(self, errors):
         return super().tell(errors * np.random.default_rng().random(errors.shape))

@@ -12,6 +12,7 @@ import swarmsweep
 from swarmsweep.analysis import overfitting, published, summaries
 from swarmsweep.analysis.contents import chapter
 from swarmsweep.analysis.figures.kinds import KINDS, chart_of
+from swarmsweep.analysis.output import RECORD
 from swarmsweep.analysis.parallel import parallel
 from swarmsweep.analysis.results import load
 from swarmsweep.analysis.table import Table
@@ -27,7 +28,7 @@ def test_the_report_opens_offline_and_can_be_brushed(swept_postgres, page):
     expect(page.locator("pre")).to_contain_text('name = "sweep"')
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100) && document.images.length") >= 5
     links = page.eval_on_selector_all(".files a", "links => links.map(link => link.getAttribute('href'))")
-    assert sorted([*links, "index.html"]) == sorted(path.name for path in folder.iterdir())
+    assert sorted([*links, "index.html", RECORD]) == sorted(path.name for path in folder.iterdir())
 
     expect(page.locator(".count")).to_contain_text("18 of 18")
     brush(page, "v_max", 0, 0.3)
@@ -46,11 +47,6 @@ def test_an_awkward_study_is_reported_with_its_gaps_and_names_stay_text(laptop, 
     for words in (name, "unfinished: 2 of its 8 runs", "3 runs overflowed", "picked by e_v", "too few data sets"):
         expect(page.locator("main")).to_contain_text(words)
     assert "'=1+1" in (laptop.folder / "report/best.csv").read_text() + (laptop.folder / "report/worst.csv").read_text()
-
-
-def test_a_report_does_not_overwrite_another_page(swept_sqlite, tmp_path):
-    (tmp_path / "index.html").write_text("mine")
-    assert "would be overwritten" in swept_sqlite.refused("report", "sweep", "--out", tmp_path)
 
 
 def test_a_bundled_study_is_set_beside_the_thesis(laptop):
@@ -78,7 +74,7 @@ def test_each_figure_comes_in_three_formats(swept_sqlite, kind):
 
 def test_plot_writes_the_file_that_is_named(swept_sqlite, tmp_path):
     swept_sqlite.ok("plot", "sweep", "response", "--by", "v_max", "--dataset", "wine", "--out", tmp_path / "a.svg")
-    assert [path.name for path in tmp_path.iterdir()] == ["a.svg"]
+    assert {path.name for path in tmp_path.iterdir()} == {"a.svg", RECORD}
     assert "Did you mean 'errors'" in swept_sqlite.refused("plot", "sweep", "eror")
 
 

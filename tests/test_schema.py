@@ -47,7 +47,9 @@ def test_a_file_that_is_no_database_is_left_alone(laptop):
 def test_results_stored_under_the_first_schema_keep_their_identities_and_values(user):
     """The rows are those that the first schema's trainer wrote for one run of `study()`."""
     stored = json.loads(Path(__file__).with_name("first_schema_rows.json").read_text())
-    with Database(user.db).write() as session:
+    if not (database := Database(user.db)).postgres:
+        database.sqlite.create()
+    with database.write() as session:
         config = Config(attributes={"connection": session.connection, "version_table": schema.VERSION_TABLE})
         config.set_main_option("script_location", str(schema.MIGRATIONS))
         command.upgrade(config, "r0001")

@@ -61,7 +61,7 @@ def test_an_overflowed_swarm_is_a_result_with_infinity_and_no_nan(user):
     rows = user.sql("SELECT diversity_mean, diversity_median, diversity_sd, e_g_mean FROM summary ORDER BY inertia, 1")
     assert all(1e160 < value < math.inf for value in rows[0][:3]), rows  # squares of these overflow
     assert [row[:3] for row in rows[1:]] == [(math.inf,) * 3] * 3
-    assert user.one("SELECT count(*) FROM results WHERE overflowed") == 12
+    assert user.one("SELECT count(*) FROM results WHERE overflowed") == 16  # the first four in their float32 trace
     assert not any(math.isnan(value) for row in user.sql("SELECT e_t, e_g, diversity FROM traces") for value in row)
     assert json.loads(user.ok("sql", "SELECT max(diversity) AS d FROM results", "--format", "json")) == [
         {"d": "Infinity"}

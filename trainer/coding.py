@@ -6,6 +6,8 @@ import numpy as np
 
 from swarmsweep.trainer.arrays import Array
 
+MIN_WIDTH = 1e-300  # of a column that counts as varying: the factor of a narrower one would overflow
+
 
 class Scale(NamedTuple):
     """scaled = value * factor + offset, column by column."""
@@ -19,7 +21,7 @@ class Scale(NamedTuple):
         if onto is None:
             return cls(np.ones(values.shape[1]), np.zeros(values.shape[1]))
         low, high = values.min(axis=0), values.max(axis=0)
-        factor = (onto[1] - onto[0]) / np.where(high > low, high - low, flat_width)
+        factor = (onto[1] - onto[0]) / np.where(high - low >= MIN_WIDTH, high - low, flat_width)
         return cls(factor, sum(onto) / 2 - factor * (low + high) / 2)
 
     def apply(self, values: Array, out: Array | None = None) -> Array:

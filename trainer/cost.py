@@ -46,7 +46,8 @@ def group_size(data: Dataset, settings: Settings) -> int:
     network, patterns = network_for(data, settings), len(data.inputs)
     per_particle = 8 * network.dimensions + network.outputs * min(patterns, 1024)
     values = evaluations_per_iteration(settings) * per_particle + patterns * network.sizes[0]
-    fits = GROUP_BYTES // (values * np.dtype(settings["precision"]).itemsize + settings["iterations"])
+    own = OPTIMISERS[settings["algorithm"]].working_bytes(settings)
+    fits = GROUP_BYTES // (values * np.dtype(settings["precision"]).itemsize + settings["iterations"] + own)
     shared = 1000 * OPTIMISERS[settings["algorithm"]].shared_microseconds
     enough = math.ceil(shared / (INTERPRETER_SHARE * _nanoseconds_per_iteration(data, settings, REFERENCE)))
     return max(1, min(MOST_RUNS_IN_GROUP, fits, enough))

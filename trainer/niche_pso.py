@@ -39,6 +39,10 @@ def _distances(first: Array, second: Array) -> Array:
     return distances
 
 
+def _places(settings: Settings) -> int:
+    return int(settings["ensemble_size"] if settings["merge"] == "scatter" else settings["swarm_size"] // 2)
+
+
 class NichePso(Gcpso):
     state: ClassVar[tuple[str, ...]] = (*Gcpso.state, "niche", "history", "scattered", "niches")
     parameters: ClassVar[tuple[Parameter, ...]] = (
@@ -56,7 +60,7 @@ class NichePso(Gcpso):
     def __init__(self, group: Group, start: Array) -> None:
         runs, particles, dimensions = start.shape
         self._members, self._scatters = group.shared("ensemble_size"), group.shared("merge") == "scatter"
-        swarms = self._members if self._scatters else particles // 2
+        swarms = _places(group.runs[0].settings)
         super().__init__(group, start, swarms)
         self.niche = np.full((runs, particles), MAIN)
         self.history = np.full((runs, HISTORY, particles), np.nan)
@@ -71,6 +75,11 @@ class NichePso(Gcpso):
         self._places = np.arange(swarms)[:, None]
         shares = group.uniforms("speed", (particles, dimensions)).draw()
         self.velocities[:] = START_SPEED * self._span[:, None] * (2 * shares - 1)
+
+    @classmethod
+    def working_bytes(cls, settings: Settings) -> int:
+        """Each sub-swarm's distance to every particle and sub-swarm, in float64, three times over."""
+        return int(3 * 8 * _places(settings) * (settings["swarm_size"] + _places(settings)))
 
     @classmethod
     def objection(cls, settings: Settings) -> str | None:

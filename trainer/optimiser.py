@@ -99,6 +99,11 @@ class Optimiser(ABC):
         return int(settings.get("swarm_size", 1))
 
     @classmethod
+    def working_bytes(cls, settings: Settings) -> int:
+        """A run's memory for arrays that are not shaped like its positions, if that can be large."""
+        return 0
+
+    @classmethod
     def objection(cls, settings: Settings) -> str | None:
         """Why these values cannot work together, if they cannot."""
         return None

@@ -21,7 +21,7 @@ from swarmsweep.trainer.parameters import Settings
 from swarmsweep.trainer.processor import instructions
 
 TANH, EXP, LITERT = "tanh", "exp", "litert"
-MIN_LITERT_VALUES = 15_000  # in a run's iteration. With AVX-512, numpy's cheaper call wins below this.
+MIN_LITERT_VALUES = 20_000  # in a run's iteration. With AVX-512, numpy's cheaper call wins below this.
 
 
 def _falling_logistic(values: Array) -> list[Call]:

@@ -11,6 +11,7 @@ from swarmsweep.trainer.data import Dataset, Split, network_for
 from swarmsweep.trainer.diversity import exact_diversity
 from swarmsweep.trainer.inner_kernel import GradientKernel
 from swarmsweep.trainer.kernel import Kernel
+from swarmsweep.trainer.measures import SQUARED_ERRORS
 from swarmsweep.trainer.network import Network
 from swarmsweep.trainer.optimiser import Group, Run
 from swarmsweep.trainer.outcome import Outcome, describe_model, final_measures
@@ -97,7 +98,13 @@ class Search:
             measures["diversity"] = float(traces["diversity"][-1])
         else:
             measures["diversity"] = float(np.mean(list(map(exact_diversity, positions[self._rows(run, positions)]))))
-        overflowed = math.inf in (measures["diversity"], measures["e_t"], measures["e_g"])
+        ends = [
+            value
+            for name in (*SQUARED_ERRORS, "diversity")
+            if name in traces
+            for value in (measures[name], traces[name][-1])
+        ]
+        overflowed = math.inf in ends  # a trace is float32, and overflows before the final measure does
         evaluations = self._evaluations * iterations // self.iteration
         return Outcome(
             measures, overflowed, evaluations, traces, weights, members, describe_model(self._network, split)

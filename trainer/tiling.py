@@ -17,6 +17,7 @@ AVX2_BYTES = 32
 MOST_UNPACKED = 64  # with more inputs than this, and more units in all networks, packing pays for itself
 PACKED_CHUNK_PATTERNS = 256
 LEAST_CHUNK_PATTERNS, USUAL_CHUNK_PATTERNS, MOST_CHUNK_PATTERNS = 128, 1024, 4096
+MAX_OUTPUT_VALUES = 16_000_000  # of all networks on one chunk
 MOST_PADDING = 1.08
 PANEL_BYTES = 256  # as much of a row as OpenBLAS's unpacked kernel takes at a time
 COLLIDING_BYTES = 4096  # rows a multiple of this apart evict each other from the first-level cache
@@ -47,7 +48,8 @@ def tile(sizes: tuple[int, ...], planes: int, runs: int, networks: int, patterns
     unpacked = SMALL_MATMUL // weights - 2 * lane  # with room for padding
     for_one = min(block_bytes // (itemsize * units), PACKED_CHUNK_PATTERNS if large else unpacked)
     for_all = min(MOST_CHUNK_PATTERNS, for_one // networks)  # a few small networks take more patterns at once
-    width = _even_share(patterns, max(LEAST_CHUNK_PATTERNS, min(USUAL_CHUNK_PATTERNS, for_one), for_all))
+    wanted = max(LEAST_CHUNK_PATTERNS, min(USUAL_CHUNK_PATTERNS, for_one), for_all)
+    width = _even_share(patterns, min(wanted, MAX_OUTPUT_VALUES // (networks * sizes[-1])))
     if (padded := math.ceil(width / lane) * lane) <= width * MOST_PADDING or in_panels:
         width = padded
     if width * itemsize % COLLIDING_BYTES == 0:

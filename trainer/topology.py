@@ -42,8 +42,11 @@ TOPOLOGIES: dict[str, Callable[..., Iterable[Iterable[int]]]] = {
 def neighbours(settings: Settings, particles: int) -> Array:
     """Row i lists particle i's neighbourhood in rising order. One row stands for all if they are alike."""
     topology = TOPOLOGIES[settings["topology"]]
-    rows = [sorted(row) for row in topology(particles, **own_values(topology, settings))]
-    if len(rows) not in (1, particles) or not all(row and 0 <= row[0] <= row[-1] < particles for row in rows):
+    given = topology(particles, **own_values(topology, settings))
+    rows = [np.sort(row if isinstance(row, np.ndarray) else list(row)) for row in given]
+    if len(rows) not in (1, particles) or not all(len(row) and 0 <= row[0] <= row[-1] < particles for row in rows):
         raise ValueError(f"the topology must give each of {particles} particles some indices below {particles}")
-    widest = max(map(len, rows))
-    return np.array([row + row[-1:] * (widest - len(row)) for row in rows], np.intp)
+    table = np.empty((len(rows), max(map(len, rows))), np.intp)
+    for padded, row in zip(table, rows, strict=True):
+        padded[: len(row)], padded[len(row) :] = row, row[-1]
+    return table

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from swarmsweep.db import claims, results, workers
+from swarmsweep.db import checkpoints, claims, crashes, results, workers
 from swarmsweep.db.arrays import load_dataset
+from swarmsweep.db.checkpoints import Checkpoint
 from swarmsweep.db.claims import Claim, Holder, Setup
 from swarmsweep.db.connection import Database, Session
 from swarmsweep.db.provenance import Stretch, extended
-from swarmsweep.db.results import Checkpoint, Finished
+from swarmsweep.db.results import Finished
 from swarmsweep.scheduler.timing import Timing
 from swarmsweep.trainer.data import Dataset
 from swarmsweep.trainer.optimiser import Run
@@ -24,6 +25,7 @@ from swarmsweep.worker.patience import patiently
 T = TypeVar("T")
 
 WORTH_SAVING_SECONDS = 1.0  # shorter work is quicker to redo than to save
+YIELDING_SECONDS = 1.0
 
 
 @dataclass
@@ -44,7 +46,9 @@ class BatchRunner:
 
     def work(self, run_ids: list[str]) -> str | None:
         """See the runs through, or hand them back when told to stop. Return why any could not be taken."""
-        taken = self._write(lambda session: self._take(session, run_ids))
+        if (taken := self._write(lambda session: self._take(session, run_ids))) is None:
+            self.stop.wait(YIELDING_SECONDS)  # so that another node gets the next message
+            return None
         if not taken.claims:
             return taken.refusal
         finished: dict[Claim, Finished] = {}
@@ -65,7 +69,10 @@ class BatchRunner:
     def _write(self, step: Callable[[Session], T]) -> T:
         return patiently(self.database.write, self.stop, step)
 
-    def _take(self, session: Session, run_ids: list[str]) -> Taken:
+    def _take(self, session: Session, run_ids: list[str]) -> Taken | None:
+        """None for a run that crashed on this node, while another may do better."""
+        if len(run_ids) == 1 and crashes.left_to_others(session, run_ids[0], self.holder.worker_id):
+            return None
         setups = claims.setups_of(session, run_ids)
         obstacles = {key: reason for key, setup in setups.items() if (reason := obstacle(setup))}
         refusal = None
@@ -82,7 +89,7 @@ class BatchRunner:
             key: self._datasets.get(key) or load_dataset(session, key)
             for key in {taken.setups[claim.setup_id].dataset_id for claim in taken.claims}
         }
-        taken.checkpoints = results.load_checkpoints(session, [c.run_id for c in taken.claims if c.attempt > 1])
+        taken.checkpoints = checkpoints.load(session, [c.run_id for c in taken.claims if c.attempt > 1])
 
     def _groups(self, taken: Taken) -> Iterator[list[Claim]]:
         """Resumed runs go together only if they stand at one iteration, on one route."""
@@ -127,7 +134,7 @@ class BatchRunner:
                 group[i]: Checkpoint(training.iteration, spent[i], training.save(i), history(i))
                 for i in training.unfinished
             }
-            results.save_checkpoints(session, saved)
+            checkpoints.save(session, saved)
 
         def pause() -> bool:
             return self.stop.is_set() or lost.is_set() or time.monotonic() > due

@@ -56,7 +56,7 @@ def main() -> None:
             os.write(answers, json.dumps(_answer(runner, json.loads(line))).encode() + b"\n")
         except BrokenPipeError:
             break
-    runner.database.close()
+    runner.database.close(whole=False)  # its parent sees to that
 
 
 if __name__ == "__main__":

@@ -9,10 +9,10 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Self
 
-from swarmsweep.db import claims, workers
+from swarmsweep.db import claims, crashes, workers
 from swarmsweep.db.connection import Database, Session
 from swarmsweep.scheduler.batching import Batch
-from swarmsweep.study.errors import UnavailableError
+from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.worker import machine
 from swarmsweep.worker.slot import Slot
 
@@ -23,12 +23,13 @@ log = logging.getLogger(__name__)
 
 
 class Crew:
-    def __init__(self, database: Database, size: int) -> None:
+    def __init__(self, database: Database, size: int, study_id: int | None = None) -> None:
+        """A crew of size 0 only shows that someone waits for the study."""
         self.size = size
         self.stop = threading.Event()
         self.refusals: set[str] = set()
         self._database = database
-        self._worker = machine.this_worker(size)
+        self._worker = machine.this_worker(size, study_id)
         self._idle: queue.LifoQueue[Slot] = queue.LifoQueue()
         self._slots: list[Slot] = []
         self._beat_at = time.monotonic()
@@ -39,9 +40,11 @@ class Crew:
         with self._database.write() as session:
             # No need to wait out the leases of processes that are known to be gone.
             for other in workers.not_stopped_on(session, self._worker.host):
-                if not machine.is_running(other.pid, other.process_start):
+                if workers.is_gone(other):
                     _retire(session, other.id)
             workers.beat(session, self._worker)
+            if self.size:
+                crashes.revive(session, self._worker)
         self._turns = tempfile.TemporaryFile()
         for _ in range(self.size):
             self._slots.append(Slot(self._database, self._worker.id, self.stop, self._turns.fileno()))
@@ -54,7 +57,7 @@ class Crew:
             slot.close()
         self._last_resort.cancel()
         self._turns.close()
-        with suppress(UnavailableError), self._database.write() as session:  # else the leases run out
+        with suppress(SwarmsweepError), self._database.write() as session:  # else the leases run out
             _retire(session, self._worker.id)
 
     def work(self, batch: Batch) -> bool:

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
 from swarmsweep.db import claims, progress, workers
-from swarmsweep.db.connection import Database, DiskFullError
+from swarmsweep.db.connection import Database
 from swarmsweep.db.progress import Progress
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study.errors import SwarmsweepError, UnavailableError
+from swarmsweep.study.errors import DiskFullError, SwarmsweepError, UnavailableError
 from swarmsweep.worker.advice import advise_on_study
 from swarmsweep.worker.crew import Crew
 from swarmsweep.worker.local import LocalPool
@@ -27,7 +27,8 @@ WATCHING_SHARE = 0.01  # of one core: counting a huge study is left to fewer tic
 
 class Sight(NamedTuple):
     progress: Progress
-    slots: int  # of all live workers
+    slots: int  # of the live workers that serve the study
+    refusals: list[str]  # why they left runs to others
 
 
 def follow(
@@ -40,25 +41,28 @@ def follow(
     """Return once no run of the study is pending or running. On any exception, work is handed back first."""
     timing, outage, wake = Timing.from_environment(), Outage(), threading.Event()
     local_slots = local_slots or (0 if queue else usable_cores())
-    crew: Crew | None = None
+    crew: Crew | None = None  # it has no slots if this process only follows
     pool: LocalPool | None = None
     with ExitStack() as stack:
         next_look, ran_dry = 0.0, False
         while True:
             try:
+                if crew:
+                    crew.beat()
                 if pool:
                     pool.tend()
                 if (began := time.monotonic()) >= next_look or (ran_dry and pool and pool.idle):
                     show(sight := _look(database, study_id))
                     if not sight.progress.open:
                         return sight.progress
-                    if local_slots and not pool:  # inside the loop, since starting needs the database too
-                        advise_on_study(database, study_id)
-                        crew = crew or Crew(database, min(local_slots, sight.progress.open))
-                        pool = stack.enter_context(LocalPool(database, stack.enter_context(crew), study_id, wake))
+                    if not crew:  # inside the loop, since starting needs the database too
+                        if local_slots:
+                            advise_on_study(database, study_id)
+                        crew = stack.enter_context(Crew(database, min(local_slots, sight.progress.open), study_id))
+                        pool = stack.enter_context(LocalPool(database, crew, study_id, wake)) if crew.size else None
                         continue
                     next_look = began + _pause(time.monotonic() - began, sight.progress)
-                    if crew and crew.refusals and pool and pool.idle and sight.slots == crew.size:
+                    if crew.refusals and pool and pool.idle and sight.slots == crew.size:
                         raise SwarmsweepError("This installation cannot compute the runs that are left.")
                 _reconcile(database, queue, timing)
                 outage.over()
@@ -81,12 +85,12 @@ def _look(database: Database, study_id: int) -> Sight:
     with database.read() as session:
         counts = progress.of_study(session, study_id)
         paused = progress.is_paused(session, study_id)
-        slots = sum(worker.slots for worker in workers.live(session))
+        serving = workers.serving(workers.live(session), study_id)
     if paused is None:
         raise SwarmsweepError("The study was deleted while it ran.")
     if paused and counts.pending and not counts.running:
         raise SwarmsweepError("The study was paused, or replaced by a changed one. The same command resumes it.")
-    return Sight(counts, slots)
+    return Sight(counts, sum(w.slots for w in serving), sorted({w.note for w in serving if w.note}))
 
 
 def _reconcile(database: Database, queue: "Queue | None", timing: Timing) -> None:

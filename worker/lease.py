@@ -8,7 +8,7 @@ from swarmsweep.db import claims
 from swarmsweep.db.claims import Claim
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study.errors import UnavailableError
+from swarmsweep.study.errors import SwarmsweepError
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def renewed(database: Database, held: Sequence[Claim], timing: Timing) -> Iterat
 
     def renew() -> None:
         while not over.wait(timing.renew):
-            with suppress(UnavailableError), database.write() as session:
+            with suppress(SwarmsweepError), database.write() as session:
                 if not claims.renew(session, held, timing.lease):
                     lost.set()
 

@@ -47,7 +47,6 @@ class LocalPool:
         """Put runs that came back at the front, look for more work if there is none, and pass on errors."""
         if self._error:
             raise self._error
-        self._crew.beat()
         found = stray_batches(self._database, self._crew.size, self._study_id)
         if not found and not self._batches and self._busy < self._crew.size and not self._crew.refusals:
             found = pending_batches(self._database, self._study_id, self._crew.size)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import resource
 import socket
 import uuid
 from collections.abc import Mapping
@@ -21,7 +22,8 @@ from swarmsweep.trainer.routes import LITERT
 from swarmsweep.trainer.versions import KERNEL_VERSION
 
 _CPU_INFO = Path("/proc/cpuinfo")
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_OWN_GROUP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_CPU_QUOTA = _GROUPS / "cpu.max"
 
 
 def usable_cores() -> int:
@@ -61,15 +63,18 @@ def arithmetic_here(route: str | None) -> Arithmetic:
     return arithmetic(route, cpu_name(), KERNEL_VERSION, library_versions())
 
 
-def this_worker(slots: int) -> Worker:
+def usable_memory(slots: int) -> int:
+    """Bytes for each slot: a share of the machine's or its control groups', or a process's own limit."""
+    lines = _OWN_GROUP.read_text().splitlines() if _OWN_GROUP.exists() else []
+    own = [Path(line.removeprefix("0::/")) for line in lines if line.startswith("0::/")]
+    files = [_GROUPS / folder / "memory.max" for group in own for folder in (group, *group.parents)]
+    shared = [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdecimal()]
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    share = min([psutil.virtual_memory().total, *shared]) // max(1, slots)
+    return int(min([share, *(limit for limit in limits if limit != resource.RLIM_INFINITY)]))
+
+
+def this_worker(slots: int, study_id: int | None = None) -> Worker:
     versions = {"swarmsweep": version("swarmsweep"), **library_versions(), "python": platform.python_version()}
-    started = psutil.Process().create_time()
-    return Worker(uuid.uuid4().hex[:16], socket.gethostname(), os.getpid(), started, slots, cpu_name(), versions)
-
-
-def is_running(pid: int, process_start: float) -> bool:
-    try:
-        process = psutil.Process(pid)
-        return bool(abs(process.create_time() - process_start) < 2 and process.status() != psutil.STATUS_ZOMBIE)
-    except psutil.Error:
-        return False
+    process = socket.gethostname(), os.getpid(), psutil.Process().create_time()
+    return Worker(uuid.uuid4().hex[:16], *process, slots, cpu_name(), versions, usable_memory(slots), study_id)

@@ -8,14 +8,16 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from swarmsweep.db.connection import DiskFullError, Session
-from swarmsweep.study.errors import UnavailableError
+from swarmsweep.db.connection import Session
+from swarmsweep.study.errors import DiskFullError, UnavailableError
 
 T = TypeVar("T")
 
 LONGEST_PAUSE = 1.0
 QUIET_SECONDS = 2.0  # a restart or a full connection table is over before it is worth a line
 PARTING_SECONDS = 10.0  # how long to keep trying once told to stop: SLURM kills after 30
+ARRIVAL_SECONDS = 300
+UNKNOWN_HOST = ("Name or service not known", "nodename nor servname", "No address associated")
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,22 @@ class Outage:
         if self._told:
             log.info("The server is back.")
         self._began, self._told = None, False
+
+
+def once_reachable(step: Callable[[], T]) -> T:
+    """A command's first or last step. It waits a while for a server that is away, but not for an unknown host."""
+    deadline, told = time.monotonic() + ARRIVAL_SECONDS, False
+    while True:
+        try:
+            return step()
+        except UnavailableError as error:
+            wrong = isinstance(error, DiskFullError) or any(sign in str(error) for sign in UNKNOWN_HOST)
+            if wrong or time.monotonic() > deadline:
+                raise
+            if not told:
+                log.warning("%s. Waiting for it, for up to %s s.", str(error).rstrip("."), ARRIVAL_SECONDS)
+            told = True
+        time.sleep(LONGEST_PAUSE)
 
 
 def patiently(

@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from swarmsweep.db import claims
+from swarmsweep.db import crashes
 from swarmsweep.db.claims import Holder
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.batching import Batch
@@ -63,14 +63,14 @@ class Slot:
         line = child.stdout.readline()
         answer = json.loads(line) if line else {"crash": _cause_of_death(child.wait())}
         if "trouble" in answer:
-            raise SwarmsweepError(answer["trouble"])
+            raise SwarmsweepError(str(answer["trouble"]))
         if (cause := answer.get("crash")) and not self._killed:
             self._record_crash(cause)
         return answer.get("refusal")
 
     def _record_crash(self, cause: str) -> None:
         holder = Holder(self._worker_id, self._child.pid)
-        held = patiently(self._database.write, self._stop, lambda s: claims.record_crash(s, holder, cause))
+        held = patiently(self._database.write, self._stop, lambda s: crashes.record(s, holder, cause))
         if held:
             log.warning("A batch of %d %s crashed: %s", held, "run" if held == 1 else "runs", cause)
         elif (self._child.returncode or 0) > 0 or self._child.returncode is None:

@@ -71,16 +71,17 @@ class Chart:
                 files[suffix] = stream.getvalue()
         return files
 
-    def save(self, path: Path) -> list[Path]:
-        """Write the format that the path's ending names or, if it has none, all three."""
+    def files(self, path: Path) -> dict[Path, bytes]:
+        """The format that the path's ending names or, if it has none, all three."""
         suffix = path.suffix.lower().removeprefix(".")
         if suffix and suffix not in FIGURE_FORMATS:
             raise SwarmsweepError(f"{path}: a figure can be a .pdf, .svg or .png file.")
         paths = {suffix: path} if suffix else {each: Path(f"{path}.{each}") for each in FIGURE_FORMATS}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        for each, content in self.render(list(paths)).items():
-            paths[each].write_bytes(content)
-        return list(paths.values())
+        return {paths[each]: content for each, content in self.render(list(paths)).items()}
+
+    def save(self, staging: Path, stem: str) -> None:
+        for path, content in self.files(staging / stem).items():
+            path.write_bytes(content)
 
 
 def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:

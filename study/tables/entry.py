@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.study.scales import check_scales
 from swarmsweep.study.series import lagged
 from swarmsweep.study.tables import formats, unfit
 from swarmsweep.study.tables.columns import Columns
@@ -67,6 +68,9 @@ class Entry:
             raise SwarmsweepError(f"{where}.header must be true or false, not {shown(given['header'])}.")
         return cls(**given)
 
+    def file(self, folder: Path) -> Path | None:
+        return None if self.path is None else folder / Path(self.path).expanduser()
+
 
 def _read_lags(value: Any, where: str) -> tuple[int, ...]:
     if not isinstance(value, list):
@@ -91,15 +95,16 @@ def blamed_on(source: object) -> Iterator[None]:
 
 def read_entry(entry: Entry, folder: Path, guess_task: bool = False) -> Reading:
     with blamed_on(entry.path or entry.name):
-        if entry.path is None:
+        if (file := entry.file(folder)) is None:
             sheet = formats.from_frame(entry.data)
         else:
             names = [each for each in entry.target if isinstance(each, str)]
-            sheet = formats.read_file(folder / Path(entry.path).expanduser(), names, entry.header, entry.sheet)
+            sheet = formats.read_file(file, names, entry.header, entry.sheet)
         data = _Reader(entry, sheet).dataset(guess_task)
         if len(data.inputs) < LEAST_PATTERNS:
             raise SwarmsweepError(f"it gives {len(data.inputs)} patterns, too few to split.")
         check_size(len(data.inputs), data.most_inputs)
+        check_scales(data)
         return Reading(data, sheet.notes)
 
 

@@ -1,0 +1,135 @@
+"""A SQLite file in its surroundings: a local, network or read-only folder, and users who copy or remove it."""
+
+import fcntl
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from swarmsweep.db import sqlite_functions
+from swarmsweep.db.network_folder import HostLease, is_on_network
+from swarmsweep.study.errors import SwarmsweepError
+
+MIN_VERSION = (3, 34)
+BUSY_SECONDS = 30
+WHOLE_SECONDS = 15  # how long an older reader may hold up the last commits on their way into the file
+SIDE_FILES = ("-wal", "-shm", "-journal")
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[bool]:
+    """Say whether the lock is held: some network folders have none."""
+    descriptor, held = os.open(folder, os.O_RDONLY), False
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            held = True
+        yield held
+    finally:
+        os.close(descriptor)
+
+
+class SqliteFile:
+    """On a local disk it keeps a write-ahead log, so that readers hold up no writer. That is unsafe over a network."""
+
+    def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < MIN_VERSION:
+            raise SwarmsweepError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and swarmsweep needs 3.34 or newer. "
+                "Use a newer Python, such as conda-forge's, or set SWARMSWEEP_DB to a postgresql:// URL."
+            )
+        self.path = path.resolve()
+        self._on_network = is_on_network(self.path)
+        self._lease: HostLease | None = None
+        self._lock = threading.Lock()
+        self._has_journal = False
+
+    @property
+    def writable(self) -> bool:
+        return os.access(self.path.parent, os.W_OK) and (os.access(self.path, os.W_OK) or not self.path.exists())
+
+    def _beside(self, suffix: str) -> Path:
+        return Path(f"{self.path}{suffix}")
+
+    def identity(self) -> tuple[int, int] | None:
+        """It changes when the file is removed or replaced."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_dev, status.st_ino
+
+    def create(self) -> None:
+        """A removed database's side files stay while someone has it open, and must not be taken for ours."""
+        if not self.writable:
+            raise SwarmsweepError(f"There is no database {self.path}, and its folder is read-only.")
+        with locked_folder(self.path.parent):
+            if not self.path.exists():
+                for suffix in SIDE_FILES:
+                    self._beside(suffix).unlink(missing_ok=True)
+                self.path.touch()
+
+    def hold(self) -> None:
+        """Call it before each transaction."""
+        if self._on_network and self.writable:
+            with self._lock:
+                if not self._lease or self._lease.lapsed:
+                    self.release()
+                    self._lease = HostLease(self.path)
+
+    def release(self) -> None:
+        if self._lease:
+            self._lease.release()
+        self._lease = None
+
+    def connect(self) -> sqlite3.Connection:
+        mode = "mode=rw"
+        if not self.writable:  # reading would need the log's index, unless the whole file is known to be at rest
+            at_rest = not any(self._beside(suffix).exists() for suffix in SIDE_FILES)
+            mode = "immutable=1" if at_rest else "mode=ro"
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?{mode}", BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
+        sqlite_functions.register(connection)
+        connection.execute("PRAGMA foreign_keys = ON")
+        return connection
+
+    def choose_journal(self, connection: sqlite3.Connection) -> None:
+        """Only before a write, since the choice is stored in the file."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        while not self._has_journal:  # the busy timeout does not cover this switch
+            try:
+                connection.execute(f"PRAGMA journal_mode = {'DELETE' if self._on_network else 'WAL'}")
+                self._has_journal = True
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def make_whole(self) -> None:
+        """Move every commit from the log into the file, so that a copy of the file alone holds it."""
+        deadline = time.monotonic() + WHOLE_SECONDS
+        with closing(self.connect()) as connection:
+            _, ours, moved = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            while self._beside("-wal").exists() and not self._on_network and not 0 <= ours <= moved:
+                if time.monotonic() > deadline:
+                    log.warning(
+                        "Another program holds an old read of %s open, which keeps the newest results in its -wal "
+                        "file. Close that program before you copy the file, or copy with `swarmsweep transfer`.",
+                        self.path,
+                    )
+                    return
+                time.sleep(0.05)
+                _, logged, moved = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+                ours = logged if ours < 0 or 0 <= logged < ours else ours  # the log starts anew once all has moved
+
+    def copy_to(self, target: Path) -> None:
+        self.hold()
+        with closing(self.connect()) as source, closing(sqlite3.connect(target)) as copy:
+            source.backup(copy)

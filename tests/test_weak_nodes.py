@@ -1,0 +1,100 @@
+"""Work that can be done gets done, and work that cannot comes to an end."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from harness import COMMAND, study, wait_for
+from test_faults import LONG, SLOW, finish, slowed
+
+from swarmsweep.db import claims
+from swarmsweep.db.claims import Holder
+
+# The worker starts under a limit, which its children then meet.
+WEAK = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+if "swarmsweep.worker.child" in sys.orig_argv:
+    import numpy
+    from swarmsweep.trainer.training import Training
+    Training.__init__ = lambda *_: numpy.ones(1 << 30)
+"""
+SEVERAL = study(seeds=1, iterations=100, more="[grid]\nhidden = [1, 2, 3, 4]")
+
+
+def test_a_weak_worker_leaves_what_it_cannot_do_to_a_healthy_one(cluster):
+    slowed(cluster, SEVERAL, lease=3, pause=0.01).worker()
+    wait_for(lambda: cluster.one("SELECT count(*) FROM worker"))
+    cluster.environment["PYTHONPATH"] = str(cluster.folder / "weak")
+    (cluster.folder / "weak").mkdir()
+    cluster.write(WEAK, "weak/sitecustomize.py")
+    weak = cluster.worker()
+    wait_for(lambda: cluster.one("SELECT count(*) FROM worker") == 2)
+    cluster.ok("run", "study.toml")
+    cluster.assert_undisturbed()
+    assert "MemoryError" in weak.log.read_text()
+    assert cluster.one("SELECT max(failures) FROM run") == 1
+
+
+def test_a_larger_worker_takes_up_what_failed_for_want_of_one(cluster):
+    cluster.patch_python(WEAK)
+    cluster.set(lease_seconds=3)
+    cluster.worker()
+    assert "MemoryError" in cluster.refused("run", cluster.write(study(seeds=1)))
+    del cluster.environment["PYTHONPATH"]
+    cluster.worker()
+    wait_for(lambda: cluster.count("done"))
+
+
+def test_a_run_that_takes_its_whole_worker_down_each_time_fails_in_the_end(user):
+    user.ok("submit", user.write(study(seeds=2)))
+    ids = [row[0] for row in user.sql("SELECT id FROM run ORDER BY seed")]
+    for _ in range(30):
+        with user.database.write() as session:
+            claims.claim(session, ids, Holder("w", 1), lease=-1) or claims.claim(session, ids[:1], Holder("w", 1), -1)
+            claims.expire_leases(session, interval=0, grace=1e10)
+    assert user.sql("SELECT state, attempts FROM runs ORDER BY seed") == [("failed", 20), ("pending", 10)]
+    assert "whole worker was lost 20 times" in user.ok("status")
+    user.ok("retry", "s")
+    user.ok("run", "study.toml")
+
+
+def test_state_of_any_size_is_saved_in_parts_and_moves_with_its_study(laptop, new_postgres):
+    parts = "from swarmsweep.db import checkpoints\ncheckpoints.PART_BYTES = 9000\n"
+    slowed(laptop, LONG, lease=600).set(checkpoint_seconds=0.3)
+    laptop.patch_python(SLOW.format(pause=0.02) + parts)
+    run = laptop.start("run", "study.toml")
+    wait_for(lambda: laptop.one("SELECT count(*) FROM checkpoint_part") > 2)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
+    saved = laptop.one("SELECT iteration FROM checkpoint")
+    laptop.patch_python(SLOW.format(pause=f"0 if arguments[1] >= {saved} else 1 / 0"))  # no iteration twice
+    laptop.ok("transfer", "s", "--to", server := new_postgres())
+    laptop.ok("run", "study.toml", "--db", server)
+    laptop.ok("transfer", "s", "--db", server, "--to", laptop.db)
+    finish(laptop)
+    assert laptop.one("SELECT count(*) FROM checkpoint_part") == 0
+
+
+def test_run_says_why_no_worker_computes_its_study(cluster):
+    run = cluster.start("run", cluster.write(study()))
+    wait_for(lambda: cluster.one("SELECT count(*) FROM worker"))
+    cluster.patch_python("from swarmsweep.trainer import versions\nversions.METHOD_VERSION = 99")
+    cluster.worker()
+    wait_for(lambda: "No worker is computing s" in run.log.read_text())
+    assert "this swarmsweep has 99" in run.log.read_text()
+
+
+def test_the_sbatch_script_hands_back_and_requeues_itself_before_the_time_limit(cluster):
+    slowed(cluster, LONG, lease=600, pause=0.1).ok("submit", "study.toml")
+    (cluster.folder / cluster.write('#!/bin/sh\necho "$@" > asked\n', "scontrol")).chmod(0o755)
+    job = {"SLURM_CPUS_PER_TASK": "1", "SLURM_JOB_ID": "7", "SLURM_ARRAY_JOB_ID": "7", "SLURM_ARRAY_TASK_ID": "3"}
+    job["PATH"] = f"{cluster.folder}:{Path(COMMAND).parent}:{os.environ['PATH']}"
+    script = Path(__file__).parents[1] / "examples/worker.sbatch"
+    with subprocess.Popen(["bash", script], cwd=cluster.folder, env=cluster.environment | job) as batch:
+        try:
+            wait_for(lambda: cluster.count("running"))
+        finally:
+            batch.send_signal(signal.SIGUSR1)
+    assert ((cluster.folder / "asked").read_text(), cluster.count("pending")) == ("requeue 7_3\n", 1)
