@@ -25,11 +25,11 @@ demo: .venv/installed
 test: tools lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
-# The test tools declare no lowest versions, so they come afterwards, and change nothing that is there.
+# The test tools come first, at their newest: they declare no lowest versions.
 test-lowest: tools
 	uv venv --clear --seed --python 3.11 build/lowest
-	uv pip install --python build/lowest --resolution lowest-direct --editable '.[fast,sklearn]'
 	uv pip install --python build/lowest --editable '.[dev]'
+	uv pip install --python build/lowest --upgrade --resolution lowest-direct --editable '.[fast,sklearn]'
 	build/lowest/bin/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
 # mypy and import-linter do not follow pyproject.toml's package-dir, so they get a tree of links instead.

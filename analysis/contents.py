@@ -188,10 +188,12 @@ def _provenance(results: StoredResults) -> Table:
                 "kernel": row.kernel_version,
                 "route": row.route or "",
                 "runs": row.runs,
-                **({"begun elsewhere": row.mixed} if any(each.mixed for each in found) else {}),
                 "core time": duration(row.seconds),
                 "finished (UTC)": f"{moment(row.first)} to {moment(row.last)}",
             }
             for row in found
         ]
-    return Table.of("provenance", "Provenance", "Who computed the runs.", pd.DataFrame(rows))
+    caption = "Who computed the runs."
+    if mixed := sum(row.mixed for row in found):
+        caption += f" {counted(mixed, 'run')} began on another processor, route or version: see resumed_from in SQL."
+    return Table.of("provenance", "Provenance", caption, pd.DataFrame(rows))

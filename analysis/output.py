@@ -6,10 +6,13 @@ A hidden record in each folder lists what we wrote there, with a digest, so that
 import hashlib
 import json
 import logging
+import os
 import shutil
 import tempfile
+import tomllib
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +23,7 @@ from swarmsweep.db.connection import Database
 from swarmsweep.db.sqlite_file import SIDE_FILES, locked_folder
 from swarmsweep.study.errors import SwarmsweepError
 
-RECORD = ".swarmsweep-output.json"
+RECORD = f".swarmsweep-output-{os.getuid()}.json"  # each user's own, since folders are shared
 STAGING = ".swarmsweep-writing-"
 SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -45,12 +48,16 @@ class Writer:
     inputs: frozenset[Path]  # never replaced or removed, not even by `force`
     force: bool
     database: Path | None = None
+    study_files: frozenset[bytes] = frozenset()  # by their content, wherever they lie
 
     @classmethod
     def beside(cls, database: Database, force: bool, *inputs: Path) -> "Writer":
-        with database.read() as session:
-            stored = map(Path, studies.input_files(session))
-        return cls(frozenset(path.resolve() for path in (*stored, *inputs)), force, database.address.file)
+        with database.snapshot() as session:
+            stored = studies.every(session)
+        home = database.address.file.parent if database.address.file else Path()
+        paths = [*inputs, *(path for study in stored for path in _input_files(study, home))]
+        sources = frozenset(study.source.encode() for study in stored)
+        return cls(frozenset(path.resolve() for path in paths), force, database.address.file, sources)
 
     def save(self, contents: Mapping[Path, bytes]) -> None:
         """Files on their own, which later sets leave alone. They may be links, or devices such as /dev/stdout."""
@@ -66,12 +73,17 @@ class Writer:
     def folder(self, folder: Path, file_set: FileSet | None = None) -> Iterator[Path]:
         """Give a place to write files in. They move into `folder` at the end, if every one of them may."""
         folder.mkdir(parents=True, exist_ok=True)
-        with locked_folder(folder) as alone:
-            for left_by_a_kill in folder.glob(f"{STAGING}*") if alone else ():
-                shutil.rmtree(left_by_a_kill, ignore_errors=True)
-            with tempfile.TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
-                yield Path(staging)
-                self._move_in(Path(staging), folder, file_set)
+        with ExitStack() as stack:
+            with locked_folder(folder):
+                for other in folder.glob(f"{STAGING}*"):
+                    with locked_folder(other, wait=False) as left_by_a_kill:
+                        if left_by_a_kill:
+                            shutil.rmtree(other, ignore_errors=True)
+                staging = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=STAGING, dir=folder)))
+                stack.enter_context(locked_folder(staging))
+            yield staging
+            with locked_folder(folder):
+                self._move_in(staging, folder, file_set)
 
     def _move_in(self, staging: Path, folder: Path, file_set: FileSet | None) -> None:
         record, marks = _read_record(folder), file_set._asdict() if file_set else {}
@@ -107,7 +119,7 @@ class Writer:
         main_files = {path.with_name(path.name.removesuffix(suffix) or path.name) for suffix in SIDE_FILES}
         if any(map(self._is_database, {path, *main_files})):
             return "a database, or part of one"
-        if path.resolve() in self.inputs:
+        if path.resolve() in self.inputs or self._is_study_file(path):
             return "an input"
         return "a folder" if path.is_dir() else "the record of this folder" if path.name == RECORD else None
 
@@ -119,8 +131,29 @@ class Writer:
         with path.open("rb") as file:
             return file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
 
+    def _is_study_file(self, path: Path) -> bool:
+        fits = path.is_file() and 0 < path.stat().st_size <= max(map(len, self.study_files), default=0) + len(BOM_UTF8)
+        return fits and path.read_bytes().removeprefix(BOM_UTF8) in self.study_files
+
     def _may_remove(self, path: Path, digests: list[str]) -> bool:
         return path.is_file() and not self._untouchable(path) and _digest(path) in digests
+
+
+def _input_files(study: studies.StoredStudy, home: Path) -> list[Path]:
+    """Where they lay when it was submitted. If that is unknown or they have moved, its paths may start at `home`."""
+    recorded = list(map(Path, study.definition.get("inputs", ())))
+    if recorded and all(map(os.path.exists, recorded)):
+        return recorded
+    entries = [
+        each
+        for key, value in tomllib.loads(study.source).items()
+        if key.lower() == "datasets"
+        for each in (value if isinstance(value, list) else [value])
+    ]
+    named = [
+        value for each in entries if isinstance(each, dict) for key, value in each.items() if key.lower() == "path"
+    ]
+    return [*recorded, *(home / Path(str(path)).expanduser() for path in named)]
 
 
 def _is_outdated(entry: Mapping[str, Any], by: FileSet | None) -> bool:
@@ -143,7 +176,7 @@ def _read_record(folder: Path) -> Record:
         record = json.loads((folder / RECORD).read_bytes())
         names = {path.name for path in folder.iterdir()}
         return {name: entry for name, entry in record.items() if name in names and entry["digests"]}
-    except (FileNotFoundError, ValueError, TypeError, KeyError, AttributeError):
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return {}
 
 

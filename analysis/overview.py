@@ -50,7 +50,7 @@ def load(database: Database, which: str | int | None = None) -> Overview:
     """Of one study by its name or id, of a collection, or of all."""
     with database.snapshot() as session:
         name = studies.name_of(session, which) if isinstance(which, int) else which
-        found = studies.members(session, name) if name else [studies.find(session, n) for n in studies.names(session)]
+        found = studies.members(session, name) if name else studies.every(session)
         live, states = workers.live(session), []
         for study in found:
             counts = progress.of_study(session, study.id)

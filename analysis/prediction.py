@@ -49,6 +49,7 @@ class Predictor:
         for name in {str(run.settings.get(key)) for key in ("activation", "output_activation")} & trained_with.keys():
             known_name(name, ACTIVATIONS, "plug-in activation", f"Run {run.run_id}")
             then, now = trained_with[name], VERSIONS.get(id(ACTIVATIONS[name]), "")
+            plugins.check_unchanged(f"{name}={now}")
             if now != then and not (now.partition(REST)[0] == then and self._gives_its_stored_errors(run, outcome)):
                 raise SwarmsweepError(
                     f"Run {run.run_id} was trained with the plug-in code {name}={then}, and this installation has "

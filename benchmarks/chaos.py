@@ -45,7 +45,7 @@ niches = {{ iterations = 150, algorithm = "niche_pso" }}
 stopping = {{ iterations = 900, stop = "stagnation", patience = 30 }}
 """
 LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2\n[params]\niterations = 60000\nalgorithm = "gcpso"\n'
-LARGE = 'name = "large"\ndatasets = ["iris"]\nseeds = 12\n[params]\niterations = 3\nhidden = 3000\nswarm_size = 400\n'
+LARGE = 'name = "large"\ndatasets = ["iris"]\nseeds = 12\n[params]\niterations = 1\nhidden = 5000\nswarm_size = 400\n'
 POISONED = 'name = "poisoned"\ndatasets = ["servo"]\nseeds = {seeds}\n[params]\niterations = 50\nhidden = 3\n'
 POISON = """
 import sys

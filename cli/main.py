@@ -6,10 +6,10 @@ import re
 import sys
 
 from swarmsweep.cli.database import AT_EXIT
-from swarmsweep.study.errors import SwarmsweepError, without_passwords
+from swarmsweep.study.errors import PASSWORD_OPTION, SwarmsweepError, without_passwords
 
 URL_OPTIONS = {"--db": "SWARMSWEEP_DB", "--broker": "SWARMSWEEP_BROKER", "--to": "SWARMSWEEP_TO"}
-_HOLDS_PASSWORD = re.compile(r":.*@|(password|passwd|pwd) *=", re.IGNORECASE)
+_HOLDS_PASSWORD = re.compile(f":.*@|{PASSWORD_OPTION.pattern}", re.IGNORECASE)
 _URL = re.compile(r"(-[\w-]+=)?(postgres|redis)[\w+]*:/", re.IGNORECASE)
 
 

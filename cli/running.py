@@ -71,9 +71,10 @@ def run(
     platform = once_reachable(partial(_connect, db, broker))
     failed = 0
     try:
-        for name, study_id in [(each.name, once_reachable(partial(_submit, platform, each))) for each in loaded]:
-            with progress_bar(name) as show:
-                progress = follow(platform.database, study_id, workers, platform.queue, show)
+        ids = [once_reachable(partial(_submit, platform, each)) for each in loaded]
+        for place, study_id in enumerate(ids):
+            with progress_bar(loaded[place].name) as show:
+                progress = follow(platform.database, study_id, workers, platform.queue, show, ids[place + 1 :])
             if progress.failed:
                 failed += progress.failed
                 print_failures(once_reachable(partial(overview.load, platform.database, study_id)))

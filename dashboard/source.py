@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from swarmsweep.analysis.results import StoredResults, load
 from swarmsweep.db import backlog, progress, schema, studies
 from swarmsweep.db.connection import Database
+from swarmsweep.db.sqlite_file import SqliteFile
 from swarmsweep.study.errors import SwarmsweepError
 
 T = TypeVar("T")
@@ -32,11 +33,11 @@ class Source:
         if (revision := schema.revision_of(self._database)) is None:
             raise EmptyError(self._database)
         if revision != schema.newest_revision():
-            if not self._database.sqlite or self._database.sqlite.writable:
+            if not (file := self._database.address.file) or SqliteFile(file).writable:
                 raise SwarmsweepError(
                     "The database needs an upgrade. Any other command does that, such as `swarmsweep status`."
                 )
-            self._database = schema.open_database(self._database.sqlite.path)  # through a copy
+            self._database = schema.open_database(file)  # through a copy
         return self._database
 
     def names(self) -> list[str]:

@@ -31,15 +31,16 @@ _OF_STUDY = """run.setup_id IN (SELECT setup_id FROM cell WHERE study_id = :id)
 
 
 def platform_id(session: Session) -> str:
-    """Tells this database from others that share a broker. A restored dump has the same row, in another table."""
+    """Tells this database from others that share a broker, even from a restored dump of it."""
     own = str(session.run("SELECT id FROM platform").scalar_one())
     if not session.postgres:
         return own
-    place = "SELECT oid || '.' || CAST(CAST('platform' AS regclass) AS oid) FROM pg_database"
-    parts = [own, session.run(f"{place} WHERE datname = current_database()").scalar_one()]
-    if session.run("SELECT has_function_privilege('pg_control_system()', 'EXECUTE')").scalar():
-        parts.append(session.run("SELECT system_identifier FROM pg_control_system()").scalar_one())
-    return uuid.uuid5(uuid.NAMESPACE_OID, str(parts)).hex
+    # A restored copy has other object ids, and another transaction wrote its row.
+    place = session.run(
+        """SELECT pg_database.oid, version.tableoid, CAST(version.xmin AS text)
+        FROM pg_database, swarmsweep_version AS version WHERE datname = current_database()"""
+    ).one()
+    return uuid.uuid5(uuid.NAMESPACE_OID, " ".join(map(str, [own, *place]))).hex
 
 
 def pending_seconds(session: Session, study_id: int) -> float:

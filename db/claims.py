@@ -120,6 +120,11 @@ def running(session: Session, condition: str, lock: str, **values: Any) -> list[
 
 def _give_back(session: Session, condition: str, **values: Any) -> None:
     if ids := running(session, condition, "FOR UPDATE SKIP LOCKED", **values):
+        session.run(  # as when a job is killed whole for its memory: another node may do better
+            """INSERT INTO crash SELECT run.id, host, memory FROM run JOIN worker ON worker.id = run.worker_id
+            WHERE run.id IN :ids AND solo ON CONFLICT DO NOTHING""",
+            ids=ids,
+        )
         session.run(
             f"UPDATE run SET {BACK_TO_PENDING}, losses = losses + 1, solo = solo OR losses >= :alone WHERE id IN :ids",
             ids=ids,

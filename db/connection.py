@@ -78,6 +78,12 @@ class Database:
         self.address = Address.parse(str(location))
         self.postgres = self.address.file is None
         self._open(self.address.file)
+        if self.sqlite and self.sqlite.needs_copy:
+            self.use_copy()
+
+    @property
+    def writable(self) -> bool:
+        return not self._read_only and (not self.sqlite or self.sqlite.writable)
 
     def _open(self, file: Path | None) -> None:
         self.sqlite = SqliteFile(file) if file else None
@@ -103,11 +109,11 @@ class Database:
             self._scratch.cleanup()
         self._wrote = False
 
-    def use_upgraded_copy(self, migrate: Callable[[Session], None]) -> None:
+    def use_copy(self, migrate: Callable[[Session], None] = lambda _: None) -> None:
         """From now on read a temporary copy of the SQLite file, and refuse to write."""
         assert self.sqlite
         scratch = tempfile.TemporaryDirectory(prefix="swarmsweep-")
-        with self._explained():
+        with self._explained(), self._unchanged():
             self.sqlite.copy_to(copy := Path(scratch.name, "copy.db"))
         self.close()
         self._scratch, self._read_only, self._file_identity = scratch, False, None
@@ -118,16 +124,13 @@ class Database:
 
     def reader(self) -> Any:
         """A DB-API connection for the caller to keep. Its transactions are read-only."""
+        if self.sqlite and self.sqlite.unlocked_since():  # its owner could change it under the reader
+            self.use_copy()
         with self._explained():
             if self.sqlite:
-                file = SqliteFile(self.sqlite.path)
-                file.hold()  # until the process ends
-                connection: Any = file.connect()
-                connection.execute("PRAGMA query_only = ON")
-                connection.execute("SELECT count(*) FROM sqlite_master")  # a temporary copy then outlives its name
-                return connection
+                return self.sqlite.reader()
             pooled = self._engine.raw_connection()
-            connection = pooled.driver_connection
+            connection: Any = pooled.driver_connection
             pooled.detach()
             postgres.make_reader(connection)
             return connection
@@ -146,7 +149,7 @@ class Database:
 
     @contextmanager
     def write(self, stall_seconds: int = STALLED_WRITE_SECONDS) -> Iterator[Session]:
-        if self._read_only or (self.sqlite and not self.sqlite.writable):
+        if not self.writable:
             raise SwarmsweepError(
                 f"Cannot write to {self}: it or its folder is read-only. "
                 "To work on a study, copy it elsewhere with `swarmsweep transfer`."
@@ -170,6 +173,15 @@ class Database:
         except self._engine.dialect.loaded_dbapi.Error as error:
             raise self._explain(error, False) from error
 
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """A read without locks counts only if nobody wrote meanwhile."""
+        file = self.sqlite
+        since = file and file.unlocked_since()
+        yield
+        if file and since and file.path.stat().st_mtime_ns != since:
+            raise UnavailableError(f"{self} was changed by its owner while it was being read. Try again.")
+
     def _check_file(self, file: SqliteFile) -> None:
         """SQLite would go on writing to a file that has been removed, and all of it would be lost."""
         file.hold()
@@ -183,7 +195,7 @@ class Database:
         driver = self._engine.dialect.loaded_dbapi
         if self.sqlite:
             self._check_file(self.sqlite)
-        with self._explained(), self._connected() as connection:
+        with self._explained(), self._unchanged(), self._connected() as connection:
             self._keeps_connection = connection.info.get("keep", True)
             if not self._keeps_connection:
                 connection.detach()
@@ -220,6 +232,8 @@ class Database:
         if "disk I/O error" in cause:
             return DiskFullError(f"Cannot use {self}: {cause}. Is its disk full, over quota or failing?")
         code = str(getattr(error, "pgcode", ""))
+        if "already exists" in cause:
+            cause += ". swarmsweep needs that name: rename yours. Nothing was changed"
         if code == "22P05" or "server encoding" in cause:
             cause += f". {postgres.NEEDS_UTF8}, and transfer your studies to it"
         if self.postgres:

@@ -22,10 +22,17 @@ def _has_a_better_node(session: Session, run_id: str) -> bool:
             id=run_id,
         ).scalars()
     )
+    refusing = set(
+        session.run(
+            """SELECT refusal.worker_id FROM run JOIN setup ON setup.id = run.setup_id
+            JOIN refusal ON refusal.shape = setup.shape WHERE run.id = :id""",
+            id=run_id,
+        ).scalars()
+    )
     return any(
         (worker.host, worker.memory) not in tried and worker.memory > needed
         for worker in workers.live(session)
-        if not worker.note and worker.study_id in (None, *wanting)  # one with a note may never take it
+        if worker.id not in refusing and worker.study_id in (None, *wanting)
     )
 
 
@@ -63,9 +70,16 @@ def record(session: Session, holder: Holder, cause: str) -> int:
 def revive(session: Session, worker: workers.Worker) -> None:
     """A worker with more memory than any on which a run failed gives that run another try."""
     served = "NOT study.paused" if worker.study_id is None else "study.id = :study"
-    session.run(
-        f"""UPDATE run SET {BACK_TO_PENDING} WHERE state = 'failed' AND id IN (SELECT run.id FROM {STUDY_RUNS}
-            WHERE {served} AND run.id IN (SELECT run_id FROM crash GROUP BY run_id HAVING max(memory) < :memory))""",
-        study=worker.study_id,
+    ids = session.run(
+        """SELECT id FROM run WHERE state = 'failed'
+        AND id IN (SELECT run_id FROM crash GROUP BY run_id HAVING max(memory) < :memory)
+        LIMIT 10000 FOR UPDATE SKIP LOCKED""",
         memory=worker.memory,
-    )
+    ).scalars()
+    if found := list(ids):
+        session.run(
+            f"""UPDATE run SET {BACK_TO_PENDING}
+            WHERE id IN (SELECT run.id FROM {STUDY_RUNS} WHERE {served} AND run.id IN :ids)""",
+            ids=found,
+            study=worker.study_id,
+        )

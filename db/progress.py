@@ -101,9 +101,3 @@ def failures(session: Session, study_id: int) -> Sequence[sa.Row[*tuple[Any, ...
         WHERE study.id = :id AND run.state = 'failed' GROUP BY run.error ORDER BY 2 DESC, 1 LIMIT 10""",
         id=study_id,
     ).all()
-
-
-def is_paused(session: Session, study_id: int) -> bool | None:
-    """None if the study is gone."""
-    paused = session.run("SELECT paused FROM study WHERE id = :id", id=study_id).scalar()
-    return None if paused is None else bool(paused)

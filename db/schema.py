@@ -14,8 +14,8 @@ from swarmsweep.study.errors import SwarmsweepError
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "swarmsweep_version"  # not Alembic's default, which other tools in the database may use
 TABLES = (
-    *("platform", "parameter", "worker", "dataset", "setup", "run", "crash", "checkpoint", "checkpoint_part"),
-    *("study", "study_seed", "cell", "result", "measure", "trace", "network"),
+    *("platform", "parameter", "worker", "refusal", "dataset", "setup", "run", "crash", "checkpoint"),
+    *("checkpoint_part", "study", "study_seed", "cell", "result", "measure", "trace", "network"),
 )
 
 log = logging.getLogger(__name__)
@@ -34,8 +34,8 @@ def open_database(location: str | Path, upgrade_file: bool = True) -> Database:
             database.sqlite.create()
         if (revision := revision_of(database)) == newest_revision():
             return database
-        if revision and database.sqlite and not (upgrade_file and database.sqlite.writable):
-            database.use_upgraded_copy(_migrate)
+        if revision and database.sqlite and not (upgrade_file and database.writable):
+            database.use_copy(_migrate)
             return database
         with database.read() as session:  # before the first write, which itself changes a SQLite file
             _check_room(session)

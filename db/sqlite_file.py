@@ -3,12 +3,16 @@
 import fcntl
 import logging
 import os
+import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from swarmsweep.db import sqlite_functions
 from swarmsweep.db.network_folder import HostLease, is_on_network
@@ -23,16 +27,30 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def locked_folder(folder: Path) -> Iterator[bool]:
-    """Say whether the lock is held: some network folders have none."""
-    descriptor, held = os.open(folder, os.O_RDONLY), False
-    try:
-        with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+def locked_folder(folder: Path, wait: bool = True) -> Iterator[bool]:
+    """Say whether the lock is held: another may have it, and some network folders have none."""
+    with ExitStack() as stack:
+        try:
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             held = True
+        except OSError:
+            held = False
         yield held
-    finally:
-        os.close(descriptor)
+
+
+class _Connection(sqlite3.Connection):
+    release: Callable[[], object] = staticmethod(lambda: None)
+
+    def close(self) -> None:
+        super().close()
+        self.release()
+
+
+@lru_cache(16)
+def _keeps_a_log(path: Path, _changed_at: int) -> bool:
+    with path.open("rb") as file:
+        return file.read(20)[18:] == b"\2\2"
 
 
 class SqliteFile:
@@ -88,16 +106,28 @@ class SqliteFile:
             self._lease.release()
         self._lease = None
 
-    def connect(self) -> sqlite3.Connection:
-        mode = "mode=rw"
-        if not self.writable:  # reading would need the log's index, unless the whole file is known to be at rest
-            at_rest = not any(self._beside(suffix).exists() for suffix in SIDE_FILES)
-            mode = "immutable=1" if at_rest else "mode=ro"
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?{mode}", BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-        )
+    def unlocked_since(self) -> int | None:
+        """When the file last changed, if we must read it without locks: a log needs side files that we cannot make."""
+        if self.writable or any(self._beside(suffix).exists() for suffix in SIDE_FILES) or not self.path.exists():
+            return None
+        changed_at = self.path.stat().st_mtime_ns
+        return changed_at if _keeps_a_log(self.path, changed_at) else None
+
+    def connect(self) -> _Connection:
+        mode = "mode=rw" if self.writable else "immutable=1" if self.unlocked_since() else "mode=ro"
+        options: dict[str, Any] = {"isolation_level": None, "check_same_thread": False, "uri": True}
+        connection = sqlite3.connect(f"{self.path.as_uri()}?{mode}", BUSY_SECONDS, factory=_Connection, **options)
         sqlite_functions.register(connection)
         connection.execute("PRAGMA foreign_keys = ON")
+        return connection
+
+    def reader(self) -> sqlite3.Connection:
+        """For the caller to keep. It has a lease of its own, until it is closed."""
+        (own := SqliteFile(self.path)).hold()
+        connection = own.connect()
+        connection.release = weakref.finalize(connection, own.release)
+        connection.execute("PRAGMA query_only = ON")
+        connection.execute("SELECT count(*) FROM sqlite_master")  # a temporary copy then outlives its name
         return connection
 
     def choose_journal(self, connection: sqlite3.Connection) -> None:
@@ -129,7 +159,16 @@ class SqliteFile:
                 _, logged, moved = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
                 ours = logged if ours < 0 or 0 <= logged < ours else ours  # the log starts anew once all has moved
 
+    @property
+    def needs_copy(self) -> bool:
+        """Whether it has a log, and no index to that log, which we cannot make here."""
+        return not self.writable and self._beside("-wal").exists() and not self._beside("-shm").exists()
+
     def copy_to(self, target: Path) -> None:
+        if self.needs_copy:
+            for suffix in ("", "-wal"):
+                shutil.copyfile(self._beside(suffix), f"{target}{suffix}")
+            return
         self.hold()
         with closing(self.connect()) as source, closing(sqlite3.connect(target)) as copy:
             source.backup(copy)

@@ -44,10 +44,8 @@ def is_running(session: Session, study: StoredStudy) -> bool:
     return left and not study.paused and bool(workers.serving(workers.present(session), study.id))
 
 
-def input_files(session: Session) -> list[str]:
-    """The study files and data files of all studies, where they lay when they were submitted."""
-    definitions = session.run("SELECT CAST(definition AS text) FROM study").scalars()
-    return [file for text in definitions for file in json.loads(text).get("inputs", ())]
+def every(session: Session) -> list[StoredStudy]:
+    return [find(session, name) for name in names(session)]
 
 
 def members(session: Session, name: str) -> list[StoredStudy]:

@@ -64,15 +64,17 @@ def stage(session: Session, cells: Iterable[StagedCell], seeds: Iterable[int]) -
     ).all()
     done, done_seconds, done_size = next((row[1:] for row in stored if row.state == "done"), (0, 0, 0))
     new = runs - sum(row[1] for row in stored)
-    return Tally(runs, new, done, max(0.0, seconds - done_seconds), int(size - done_size))
+    # A run's estimate has its share of a full group's time in the interpreter, and each shape's last group is not full.
+    shapes = "SELECT max(shared_seconds) AS seconds FROM new_setup GROUP BY shape"
+    last_groups = session.run(f"SELECT sum(seconds) FROM ({shapes}) AS shapes").scalar_one() * (1 - done / runs)
+    return Tally(runs, new, done, max(0.0, seconds - done_seconds) + last_groups, int(size - done_size))
 
 
 def store(
     session: Session, name: str, definition: Mapping[str, Any], source: str, priority: int, new: int
 ) -> tuple[int, str | None]:
     """Store the staged study. Return its id, and the name under which an earlier form of it was kept."""
-    earlier = studies.find(session, name) if name in studies.names(session) else None
-    kept_as = _keep_aside(session, earlier) if earlier and _would_drop_runs(session, earlier.id) else None
+    kept_as = _keep_aside(session, earlier) if (earlier := displaced(session, name)) else None
     session.run(
         """INSERT INTO study (name, definition, source, submitted_at, priority)
         VALUES (:name, :definition, :source, {now}, :priority)
@@ -126,12 +128,19 @@ def _would_drop_runs(session: Session, study_id: int) -> bool:
     ).scalar_one()
 
 
-def _keep_aside(session: Session, study: studies.StoredStudy) -> str:
+def displaced(session: Session, name: str) -> studies.StoredStudy | None:
+    """The stored study of that name, if the staged one lacks some of its runs. Raises if it is running."""
+    if name not in studies.names(session) or not _would_drop_runs(session, (study := studies.find(session, name)).id):
+        return None
     if studies.is_running(session, study):
         raise SwarmsweepError(
-            f"A different study named {study.name!r} is running, and this one would displace it. Nothing was stored. "
-            f"Give this one another name or, to replace that one, first run: swarmsweep pause {shlex.quote(study.name)}"
+            f"A different study named {name!r} is running, and this one would displace it. Nothing was stored. "
+            f"Give this one another name or, to replace that one, first run: swarmsweep pause {shlex.quote(name)}"
         )
+    return study
+
+
+def _keep_aside(session: Session, study: studies.StoredStudy) -> str:
     taken = set(studies.names(session))
     kept_as = next(free for number in itertools.count(1) if (free := f"{study.name}@{number}") not in taken)
     session.run("UPDATE study SET name = :name, paused = true WHERE id = :id", name=kept_as, id=study.id)

@@ -4,6 +4,8 @@ import json
 import os
 import socket
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -17,7 +19,7 @@ class Worker(NamedTuple):
     id: str
     host: str
     pid: int
-    process_start: float  # with host and pid, tells this process from a later one with its pid
+    process_start: float  # in seconds since boot: it tells this process from a later one with its pid
     slots: int
     cpu: str
     versions: dict[str, Any]
@@ -25,17 +27,47 @@ class Worker(NamedTuple):
     study_id: int | None  # of a `run`, which has no slots if it only follows; a cluster's worker serves every study
 
 
+@cache
+def _process_space() -> str:
+    """Where a pid means one process. Containers may share a host's name, and not its pids."""
+    try:
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {Path('/proc/self/ns/pid').readlink()}"
+    except OSError:
+        return socket.gethostname()
+
+
 def beat(session: Session, worker: Worker) -> None:
     session.run(
-        """INSERT INTO worker (id, host, pid, process_start, slots, cpu, versions, memory, study_id, seen_at)
-        VALUES (:id, :host, :pid, :process_start, :slots, :cpu, :versions, :memory, :study_id, {now})
+        """INSERT INTO worker (id, host, pid, process_start, slots, cpu, versions, memory, study_id, process_space,
+            seen_at)
+        VALUES (:id, :host, :pid, :process_start, :slots, :cpu, :versions, :memory, :study_id, :space, {now})
         ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, stopped = false""",
-        **worker._asdict() | {"versions": json.dumps(worker.versions)},
+        **worker._asdict() | {"versions": json.dumps(worker.versions), "space": _process_space()},
     )
 
 
-def set_note(session: Session, worker_id: str, note: str) -> None:
-    session.run("UPDATE worker SET note = :note WHERE id = :id", id=worker_id, note=note)
+def refuse(session: Session, worker_id: str, setup_id: str, reason: str) -> None:
+    """The worker cannot compute runs of this setup's shape."""
+    session.run("UPDATE worker SET note = :reason WHERE id = :id", id=worker_id, reason=reason)
+    session.run(
+        "INSERT INTO refusal SELECT :id, shape, :reason FROM setup WHERE id = :setup ON CONFLICT DO NOTHING",
+        id=worker_id,
+        setup=setup_id,
+        reason=reason,
+    )
+
+
+def refusals(session: Session, found: Sequence[sa.Row[*tuple[Any, ...]]], study_id: int) -> list[str]:
+    """Why these workers have left runs of this study to others."""
+    if not (ids := [worker.id for worker in found if worker.note]):
+        return []
+    reasons = session.run(
+        """SELECT DISTINCT reason FROM refusal WHERE worker_id IN :ids
+        AND shape IN (SELECT shape FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :study)""",
+        ids=ids,
+        study=study_id,
+    )
+    return sorted(reasons.scalars())
 
 
 def mark_stopped(session: Session, worker_id: str) -> None:
@@ -43,15 +75,16 @@ def mark_stopped(session: Session, worker_id: str) -> None:
 
 
 def is_gone(worker: sa.Row[*tuple[Any, ...]]) -> bool:
-    """Whether its process is known to have ended, which only its own host can tell."""
-    if worker.host != socket.gethostname():
+    """Whether its process is known to have ended. Only its neighbours can tell, and not before an upgrade."""
+    if getattr(worker, "process_space", None) != _process_space():
         return False
     import psutil
 
     try:
         os.kill(worker.pid, 0)  # another user's process may be hidden from psutil
         process = psutil.Process(worker.pid)
-        return bool(abs(process.create_time() - worker.process_start) > 2 or process.status() == psutil.STATUS_ZOMBIE)
+        started = process.create_time() - psutil.boot_time()
+        return bool(abs(started - worker.process_start) > 2 or process.status() == psutil.STATUS_ZOMBIE)
     except PermissionError:
         return False
     except (ProcessLookupError, psutil.Error):
@@ -71,7 +104,9 @@ def live(session: Session) -> list[sa.Row[*tuple[Any, ...]]]:
 
 
 def serving(found: Sequence[sa.Row[*tuple[Any, ...]]], study_id: int) -> list[sa.Row[*tuple[Any, ...]]]:
-    return [worker for worker in found if worker.study_id in (None, study_id)]
+    return [
+        worker for worker in found if getattr(worker, "study_id", None) in (None, study_id)
+    ]  # a dry run reads any schema
 
 
 def not_stopped_on(session: Session, host: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:

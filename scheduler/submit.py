@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import cache
 from typing import Any, NamedTuple
 
 from swarmsweep.db import submission, views
@@ -10,7 +11,7 @@ from swarmsweep.db.arrays import store_dataset
 from swarmsweep.db.connection import Database, Session
 from swarmsweep.db.submission import StagedCell, Tally
 from swarmsweep.scheduler.batching import priority
-from swarmsweep.study import identity
+from swarmsweep.study import identity, plugins
 from swarmsweep.study.study import Study
 from swarmsweep.trainer import cost
 from swarmsweep.trainer.catalogue import PARAMETERS, PLUGINS, traced_by
@@ -37,9 +38,11 @@ def _dataset_ids(study: Study) -> dict[str, str]:
 def _staged_cells(study: Study, dataset_ids: dict[str, str], columns: dict[str, str]) -> Iterator[StagedCell]:
     """Also gathers, in `columns`, what the views must show of these runs."""
     by_shape: dict[object, tuple[Any, ...]] = {}
+    check_plugins = cache(plugins.check_unchanged)
     for cell in study.cells():
         dataset_id, settings = dataset_ids[cell.dataset], cell.settings
         if (key := (dataset_id, cell.shape)) not in by_shape:
+            check_plugins(settings.get(PLUGINS.name))
             estimate = cost.estimate(study.datasets[cell.dataset].data, settings)
             by_shape[key] = identity.shape_id(dataset_id, settings), *estimate
             columns |= {name: PARAMETERS.get(name, PLUGINS).kind.__name__ for name in settings}
@@ -59,7 +62,9 @@ def _staged_cells(study: Study, dataset_ids: dict[str, str], columns: dict[str, 
 
 
 def dry_run(session: Session, study: Study) -> Tally:
-    return submission.stage(session, _staged_cells(study, _dataset_ids(study), {}), study.seeds)
+    tally = submission.stage(session, _staged_cells(study, _dataset_ids(study), {}), study.seeds)
+    submission.displaced(session, study.name)
+    return tally
 
 
 def setup_ids(study: Study) -> set[str]:

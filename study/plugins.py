@@ -3,9 +3,10 @@
 import logging
 import re
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 
 from swarmsweep.study import plugin_source
+from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer import catalogue
 from swarmsweep.trainer.activations import Activation
 from swarmsweep.trainer.measures import MEASURES, OPTIONAL_MEASURES
@@ -24,6 +25,8 @@ _COLUMNS = {
     *("task", "points", "per_dataset", "plugins", "position", "place", "given", "level", *MEASURES),
 }
 
+_LOADED: dict[str, EntryPoint] = {}  # by name and version, as the parameter `plugins` lists them
+
 log = logging.getLogger(__name__)
 
 
@@ -36,11 +39,19 @@ def load() -> None:
             try:
                 part = entry.load()
                 check(kind, entry.name, part)
-                catalogue.register(kind, entry.name, part, plugin_source.version(entry))
+                catalogue.register(kind, entry.name, part, version := plugin_source.version(entry))
+                _LOADED[f"{entry.name}={version}"] = entry
             except Exception as error:
                 log.warning(
                     "The plug-in %s (%s) is left out: %s: %s", entry.name, entry.value, type(error).__name__, error
                 )
+
+
+def check_unchanged(listed: str | None) -> None:
+    """After an edit, a notebook holds the old code, or after a reload a mix, under the version that it loaded."""
+    for each in (listed or "").split(", "):
+        if (entry := _LOADED.get(each)) and each != f"{entry.name}={plugin_source.version(entry)}":
+            raise SwarmsweepError(f"The plug-in {entry.name} has changed since this process loaded it. Restart Python.")
 
 
 def check(kind: str, name: str, part: object) -> None:

@@ -99,10 +99,11 @@ def run(
         workers = checked(Parameter("workers", int, None, least=1, most=MOST_SLOTS), workers, "workers")
     loaded, platform = _studies(study), once_reachable(partial(_platform, db, broker))
     with closing(platform.database) as database:
-        stored = [(each, once_reachable(partial(_submit, platform, each))) for each in loaded]
-        for each, study_id in stored:
+        ids = [once_reachable(partial(_submit, platform, each)) for each in loaded]
+        stored = list(zip(loaded, ids, strict=True))
+        for place, (each, study_id) in enumerate(stored):
             with progress_bar(each.name) as show:
-                failed = follow(database, study_id, workers, platform.queue, show).failed
+                failed = follow(database, study_id, workers, platform.queue, show, ids[place + 1 :]).failed
             if failed:
                 with database.read() as session:
                     cause = failures(session, study_id)[0].cause

@@ -9,9 +9,10 @@ import pytest
 from harness import User, study
 from hypothesis import given
 from hypothesis import strategies as st
+from test_released import unpack
 
 import swarmsweep
-from swarmsweep.analysis.output import RECORD, FileSet, Writer
+from swarmsweep.analysis.output import RECORD, STAGING, FileSet, Writer
 from swarmsweep.db import schema, views
 from swarmsweep.db.connection import Database
 from swarmsweep.study.errors import SwarmsweepError
@@ -44,6 +45,13 @@ def test_not_even_force_replaces_a_database_or_an_input(two_studies, name):
     assert "never replaced" in user.refused("predict", user.run_id, "new.csv", "--out", name, "--force")
     after = (user.folder / name).stat()
     assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+
+@pytest.mark.parametrize("name", ["own.csv", "done.toml"])
+def test_nor_the_inputs_of_a_study_whose_folder_is_not_on_record(laptop, name):
+    unpack(laptop)
+    run_id, rows = laptop.one("SELECT min(run_id) FROM results"), laptop.write("size,colour\n1,red\n", "new.csv")
+    assert "is an input" in laptop.refused("predict", run_id, rows, "--out", name, "--force")
 
 
 def test_an_export_does_not_replace_the_data_of_any_study(two_studies):
@@ -137,6 +145,15 @@ def test_output_that_is_cut_short_leaves_the_earlier_files_and_can_be_repeated(t
         write(tmp_path, {"a": b"new", "b": b"new"})
     write(tmp_path, {"a": b"newer", "b": b"newer"})
     assert contents(tmp_path) == {"a": b"newer", "b": b"newer"}
+
+
+def test_two_writers_share_a_folder_and_what_a_killed_one_left_goes(tmp_path):
+    (tmp_path / f"{STAGING}killed").mkdir()
+    with Writer(frozenset(), False).folder(tmp_path) as staging:
+        write(tmp_path, {"a": b"quick"})
+        (staging / "b").write_bytes(b"slow")
+    write(tmp_path, {"a": b"again", "b": b"again"})
+    assert {path.name for path in tmp_path.iterdir()} == {"a", "b", RECORD}
 
 
 @pytest.mark.parametrize("theirs", ["VIEW summary AS SELECT 7 AS x", "TABLE run AS SELECT 7 AS x"])

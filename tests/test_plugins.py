@@ -139,6 +139,25 @@ def test_every_module_of_a_plug_in_is_part_of_its_identity_and_of_its_networks(l
     assert laptop.ok(*predict) == answers
 
 
+NOTEBOOK = """
+import importlib, pathlib, pytest, swarmsweep
+run_id = swarmsweep.run("study.toml")["run_id"][0]
+swarmsweep.predict(run_id, "rows.csv")
+pathlib.Path("site/slopes.py").write_text("SLOPE = -1")
+importlib.reload(importlib.import_module("slopes"))
+for step in (lambda: swarmsweep.run("study.toml"), lambda: swarmsweep.predict(run_id, "rows.csv")):
+    with pytest.raises(swarmsweep.SwarmsweepError, match="Restart Python"):
+        step()
+"""
+
+
+def test_a_notebook_does_not_go_on_with_a_plug_in_that_was_edited(laptop):
+    install_bent(laptop, "SLOPE = 1")
+    laptop.write(study(more='activation = "bent"'))
+    laptop.write("5,3,1,0.2\n", "rows.csv")
+    subprocess.run([sys.executable, "-c", NOTEBOOK], cwd=laptop.folder, env=laptop.environment, check=True)
+
+
 class Unseeded(Pso):
     def tell(self, errors):
         return super().tell(errors * np.random.default_rng().random(errors.shape))

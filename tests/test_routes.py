@@ -258,7 +258,7 @@ def test_a_run_that_had_to_change_its_arithmetic_says_so(user):
     user.patch_python(ON_AVX2 + SLOWLY)
     iteration = interrupt(user)
     user.patch_python(ON_AVX2 + WITHOUT_FAST)
-    user.ok("run", "study.toml")
+    assert "on another processor, route or version" in user.call("run", "study.toml").stderr
     ((run_id, route, resumed_from),) = user.sql("SELECT run_id, route, resumed_from FROM runs")
     (earlier,) = json.loads(resumed_from)
     assert (earlier["until"], earlier["arithmetic"]["route"], route) == (iteration, "litert", "exp")
@@ -302,6 +302,11 @@ def test_a_run_sends_nothing_and_leaves_nothing_behind(laptop):
 
 def test_the_estimators_send_nothing_and_leave_nothing_behind(laptop):
     assert outside_calls(laptop, sys.executable, "-c", ESTIMATORS) == []
+
+
+def test_the_estimators_print_nothing_and_need_no_standard_error():
+    assert subprocess.run([sys.executable, "-c", ESTIMATORS], capture_output=True, check=True).stderr == b""
+    subprocess.run([sys.executable, "-c", f"import os\nos.close(2)\n{ESTIMATORS}"], check=True)
 
 
 def test_the_watch_on_system_calls_would_see_a_report_and_an_identifier(laptop):

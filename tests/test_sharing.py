@@ -9,7 +9,9 @@ from harness import COMMAND, study, wait_for
 from test_faults import LONG, slowed
 
 import swarmsweep
+from swarmsweep.db import workers
 from swarmsweep.worker import follow
+from swarmsweep.worker.machine import this_worker
 
 
 def test_a_running_study_is_not_displaced_until_it_is_paused(user):
@@ -17,6 +19,7 @@ def test_a_running_study_is_not_displaced_until_it_is_paused(user):
     wait_for(lambda: user.count("running"))
     other = user.write(study(datasets='["wine"]'), "other.toml")
     assert "is running, and this one would displace it" in user.refused("submit", other)
+    assert "would displace it" in user.refused("submit", other, "--dry-run")
     user.ok("submit", other, "--db", "other.db")
     assert "would displace it" in user.refused("transfer", "s", "--db", "other.db", "--to", user.db)
     assert (user.sql("SELECT name, paused FROM study"), user.one("SELECT count(*) FROM run")) == ([("s", False)], 1)
@@ -94,3 +97,20 @@ def test_a_study_that_only_shares_runs_with_the_active_one_is_waiting(request, p
     user.worker() if place == "cluster" else user.start("run", "study.toml")
     wait_for(lambda: user.count("running"))
     assert (row_of(user, "active")[1], row_of(user, "later")[1]) == ("running", "waiting")
+
+
+def test_the_later_studies_of_a_collection_are_waited_for_too(laptop):
+    laptop.patch_python(
+        "from swarmsweep.study import collections\ncollections.COLLECTIONS['thesis'] = ['baseline', 'quickstart']"
+    )
+    laptop.start("run", "thesis", "--workers", 1)
+    wait_for(lambda: laptop.count("running"))
+    assert "would displace it" in laptop.refused("submit", laptop.write(study("quickstart")))
+
+
+def test_a_worker_in_a_container_with_the_hosts_name_is_not_taken_for_dead(laptop):
+    with laptop.database.write() as session:
+        workers.beat(session, this_worker(1)._replace(pid=2**22 + 1))
+        assert workers.live(session) == []
+        session.run("UPDATE worker SET process_space = 'a container'")
+        assert len(workers.live(session)) == 1

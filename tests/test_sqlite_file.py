@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -17,6 +18,7 @@ import swarmsweep
 from swarmsweep.dashboard.app import create_app
 from swarmsweep.db import network_folder, schema
 from swarmsweep.db.connection import Database
+from swarmsweep.db.sqlite_file import SqliteFile
 from swarmsweep.study.errors import SwarmsweepError
 
 
@@ -91,11 +93,17 @@ def test_transfer_leaves_an_older_source_as_it_is(laptop):
     assert (laptop.folder / "swarmsweep.db").read_bytes() == before
 
 
-@pytest.mark.parametrize("older", [False, True], ids=["current", "older"])
-def test_an_archived_study_is_read_from_a_read_only_folder(laptop, tmp_path_factory, older):
+@pytest.mark.parametrize("state", ["current", "older", "with its log"])
+def test_an_archived_study_is_read_from_a_read_only_folder(laptop, tmp_path_factory, state):
     unpack(laptop)
-    if not older:
+    if state == "current":
         laptop.ok("status")
+    elif state == "with its log":
+        cut_short = """import os, sqlite3
+(kept := sqlite3.connect('swarmsweep.db')).executescript("UPDATE study SET name = 'late' WHERE name = 'cut'")
+os._exit(0)"""
+        subprocess.run([sys.executable, "-c", cut_short], cwd=laptop.folder, check=True)
+        (laptop.folder / "swarmsweep.db-shm").unlink()
     out, before = tmp_path_factory.mktemp("out"), (laptop.folder / "swarmsweep.db").read_bytes()
     without_roots_powers = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] * (os.geteuid() == 0)
 
@@ -108,10 +116,26 @@ def test_an_archived_study_is_read_from_a_read_only_folder(laptop, tmp_path_fact
         assert call("sql", "SELECT count(e_g) FROM traces").stdout.split()[-1:] == ["40"]
         assert call("export", "done", "--out", out).returncode == 0
         assert "8 reused" in call("submit", "done.toml", "--dry-run").stdout
-        assert "read-only" in call("pause", "cut").stderr
+        assert ("late" in call("status").stdout) == (state == "with its log")
+        assert "read-only" in call("pause", "done").stderr
     finally:
         laptop.folder.chmod(0o755)
     assert (laptop.folder / "swarmsweep.db").read_bytes() == before
+
+
+def test_a_reader_without_write_access_never_sees_half_of_the_owners_change(laptop, monkeypatch):
+    def owner_pauses():
+        with monkeypatch.context() as patch, closing(Database(laptop.db)) as own:
+            patch.setattr(SqliteFile, "writable", True)
+            with own.write() as session:
+                session.run("UPDATE study SET paused = NOT paused")
+
+    laptop.ok("submit", laptop.write(study()))
+    monkeypatch.setattr(SqliteFile, "writable", property(lambda file: str(file.path) != laptop.db))
+    with closing(swarmsweep.connect(laptop.db)) as kept:
+        with pytest.raises(SwarmsweepError, match="changed by its owner"), Database(laptop.db).read():
+            owner_pauses()
+        assert kept.execute("SELECT paused FROM study").fetchall() == [(0,)]
 
 
 def on_nfs(user, host):
@@ -138,6 +162,13 @@ def test_on_a_network_folder_it_keeps_no_log_and_serves_one_host_at_a_time(lapto
     run.wait()
     laptop.ok("status")
     assert [path.name for path in laptop.folder.glob("swarmsweep.db*")] == ["swarmsweep.db"]
+
+
+def test_a_connection_that_python_keeps_has_a_lease_until_it_is_closed(laptop, monkeypatch):
+    monkeypatch.setattr("swarmsweep.db.sqlite_file.is_on_network", lambda _: True)
+    with closing(swarmsweep.connect(laptop.db)):
+        assert len(list(laptop.folder.glob("*-host-*"))) == 1
+    assert not list(laptop.folder.glob("*-host-*"))
 
 
 def test_a_killed_hosts_lease_lapses(tmp_path):

@@ -5,11 +5,14 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from harness import COMMAND, study, wait_for
 from test_faults import LONG, SLOW, finish, slowed
 
-from swarmsweep.db import claims
+from swarmsweep.db import claims, crashes, workers
 from swarmsweep.db.claims import Holder
+from swarmsweep.worker import machine
+from swarmsweep.worker.machine import this_worker
 
 # The worker starts under a limit, which its children then meet.
 WEAK = """
@@ -98,3 +101,34 @@ def test_the_sbatch_script_hands_back_and_requeues_itself_before_the_time_limit(
         finally:
             batch.send_signal(signal.SIGUSR1)
     assert ((cluster.folder / "asked").read_text(), cluster.count("pending")) == ("requeue 7_3\n", 1)
+
+
+def test_a_node_that_dies_whole_leaves_the_run_to_one_that_refused_only_other_runs(user):
+    user.ok("submit", user.write(study(seeds=1)))
+    user.ok("submit", user.write(study("other", '["wine"]', seeds=1)))
+    run_id, other = (user.one(f"SELECT run_id FROM runs WHERE study = '{name}'") for name in ("s", "other"))
+    weak, healthy = this_worker(1)._replace(memory=1), this_worker(1)
+    with user.database.write() as session:
+        for worker in (weak, healthy):
+            workers.beat(session, worker)
+        workers.refuse(session, healthy.id, other.partition("-")[0], "It lacks a plug-in.")
+        while not crashes.left_to_others(session, run_id, weak.id):
+            assert claims.claim(session, [run_id], Holder(weak.id, 1), lease=-1)
+            claims.expire_leases(session, interval=0, grace=1e10)
+        assert claims.claim(session, [run_id], Holder(healthy.id, 1), lease=60)
+        assert [workers.refusals(session, workers.live(session), study) for study in (1, 2)] == [
+            [],
+            ["It lacks a plug-in."],
+        ]
+
+
+@pytest.mark.parametrize(
+    ("line", "file"), [("0::/job/step", "job/memory.max"), ("7:memory:/job/step", "memory/job/memory.limit_in_bytes")]
+)
+def test_a_jobs_memory_limit_is_read_from_its_control_group(monkeypatch, tmp_path, line, file):
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("1200000\n")
+    (tmp_path / "own").write_text(f"3:cpu,cpuacct:/\n{line}\n")
+    monkeypatch.setattr(machine, "_GROUPS", tmp_path)
+    monkeypatch.setattr(machine, "_OWN_GROUP", tmp_path / "own")
+    assert machine.usable_memory(4) == 300_000

@@ -4,8 +4,11 @@ Its `CompiledModel` and `TensorBuffer` classes import ml_dtypes, which takes 0.4
 bindings beneath them, and the extra holds LiteRT to one minor version.
 """
 
+import ctypes
 import os
 import re
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache, partial
@@ -19,6 +22,8 @@ from swarmsweep.trainer.arrays import CACHE_LINE, Array, Call
 
 PACKAGE = "ai-edge-litert"
 VERSIONS = (2, 5, 1), (2, 6)  # as the extra asks; another that happens to be installed is left alone
+
+_SWAPPING = threading.Lock()
 
 
 @cache
@@ -48,15 +53,17 @@ def _model(size: int) -> bytes:
 
 
 @contextmanager
-def _without_standard_error() -> Iterator[None]:
-    kept = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
+def _without_c_messages() -> Iterator[None]:
+    """Swap the C library's error stream, and not the descriptor, through which Python's other threads write."""
+    libc = ctypes.CDLL(None)
+    libc.fopen.restype = ctypes.c_void_p
+    stream = ctypes.c_void_p.in_dll(libc, "__stderrp" if sys.platform == "darwin" else "stderr")
+    with _SWAPPING:
+        kept, stream.value = stream.value, libc.fopen(os.devnull.encode(), b"w")
+        try:
             yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+        finally:
+            stream.value = kept
 
 
 @cache
@@ -66,7 +73,7 @@ def _environment() -> Any:
     # It would load a GPU accelerator from its own folder; ours has none.
     options = EnvironmentOptions(runtime_path=str(Path(__file__).parent), min_logger_severity=LogSeverity.ERROR)
     environment = Environment.create(options=options)
-    with _without_standard_error():  # the first model prints a greeting, at any log level
+    with _without_c_messages():  # the first model prints a greeting, at any log level
         _compiled(environment, 1)
     return environment
 

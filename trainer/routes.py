@@ -14,7 +14,7 @@ import numpy as np
 from swarmsweep.trainer import litert_tanh
 from swarmsweep.trainer.activations import ACTIVATIONS, Activation, tanh_slope
 from swarmsweep.trainer.arrays import Array, Call
-from swarmsweep.trainer.catalogue import evaluations_per_iteration
+from swarmsweep.trainer.catalogue import OPTIMISERS, evaluations_per_iteration
 from swarmsweep.trainer.data import Dataset, network_for, split_sizes
 from swarmsweep.trainer.network import Network, output_activation
 from swarmsweep.trainer.parameters import Settings
@@ -92,7 +92,10 @@ def misses_litert(settings: Settings | None = None) -> bool:
     """Whether the extra `fast` is missing, and would about halve the time of such runs, or of usual ones."""
     if instructions() == "AVX-512" or litert_tanh.installed_version():
         return False
-    return not settings or (settings["precision"] == "float32" and _is_tanh(ACTIVATIONS[settings["activation"]]))
+    if not settings:
+        return True
+    swarm = not OPTIMISERS[settings["algorithm"]].needs_gradients  # a gradient's time goes elsewhere
+    return swarm and settings["precision"] == "float32" and _is_tanh(ACTIVATIONS[settings["activation"]])
 
 
 def routed(network: Network, route: str | None) -> Network:

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 @cache
 def _advise() -> None:
-    log.warning("On this processor, the extra `fast` trains about twice as fast. To add it, %s", INSTALL_FAST)
+    log.warning("On this processor, the extra `fast` trains swarms up to twice as fast. To add it, %s", INSTALL_FAST)
 
 
 def advise_worker() -> None:

@@ -1,5 +1,6 @@
 """Claim, train, commit: the one path that every run takes, on a laptop and on a cluster."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +27,8 @@ T = TypeVar("T")
 
 WORTH_SAVING_SECONDS = 1.0  # shorter work is quicker to redo than to save
 YIELDING_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -77,8 +80,9 @@ class BatchRunner:
         obstacles = {key: reason for key, setup in setups.items() if (reason := obstacle(setup))}
         refusal = None
         if obstacles:
-            refusal = f"Leaving runs to other workers: {min(obstacles.values())}."
-            workers.set_note(session, self.holder.worker_id, refusal)
+            first = min(obstacles)  # a batch has one shape
+            refusal = f"Leaving runs to other workers: {obstacles[first]}."
+            workers.refuse(session, self.holder.worker_id, first, refusal)
             run_ids = [run_id for run_id in run_ids if run_id.partition("-")[0] not in obstacles]
         held = claims.claim(session, run_ids, self.holder, self.timing.lease)
         return Taken(held, setups, refusal)
@@ -111,6 +115,13 @@ class BatchRunner:
             if saved:
                 training.restore(index, saved.arrays)
         resumed_at, earlier = training.iteration, [saved.seconds if saved else 0.0 for saved in resumed]
+
+        if resumed[0] and resumed[0].history[-1].arithmetic != arithmetic_here(training.route):
+            log.warning(
+                "Resuming %s on another processor, route or version, so `replay` will differ. It was computed %s.",
+                group[0].run_id,
+                resumed[0].history[-1],
+            )
 
         def history(index: int) -> list[Stretch]:
             saved = resumed[index]

@@ -42,9 +42,7 @@ class Crew:
             for other in workers.not_stopped_on(session, self._worker.host):
                 if workers.is_gone(other):
                     _retire(session, other.id)
-            workers.beat(session, self._worker)
-            if self.size:
-                crashes.revive(session, self._worker)
+            self._show_up(session)
         self._turns = tempfile.TemporaryFile()
         for _ in range(self.size):
             self._slots.append(Slot(self._database, self._worker.id, self.stop, self._turns.fileno()))
@@ -76,8 +74,13 @@ class Crew:
         """Show as live in `status`. Call it often: it writes only when due."""
         if time.monotonic() - self._beat_at > BEAT_SECONDS:
             with self._database.write() as session:
-                workers.beat(session, self._worker)
+                self._show_up(session)
             self._beat_at = time.monotonic()
+
+    def _show_up(self, session: Session) -> None:
+        workers.beat(session, self._worker)
+        if self.size:  # after an outage, a weak worker may have been back first, and alone
+            crashes.revive(session, self._worker)
 
     def interrupt(self) -> None:
         """Have every slot save and hand back its work. One that is frozen or hung is killed in the end."""

@@ -1,12 +1,13 @@
 """Seeing a submitted study through: on local cores, on the cluster, or on both."""
 
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
-from swarmsweep.db import claims, progress, workers
+from swarmsweep.db import claims, progress, studies, workers
 from swarmsweep.db.connection import Database
 from swarmsweep.db.progress import Progress
 from swarmsweep.scheduler.timing import Timing
@@ -37,18 +38,25 @@ def follow(
     local_slots: int | None,
     queue: "Queue | None" = None,
     show: Callable[[Sight], None] = lambda _: None,
+    afterwards: Sequence[int] = (),
 ) -> Progress:
-    """Return once no run of the study is pending or running. On any exception, work is handed back first."""
+    """Return once no run of the study is pending or running. On any exception, work is handed back first.
+
+    The studies that the caller follows `afterwards` count as waited for, so that nobody displaces them.
+    """
     timing, outage, wake = Timing.from_environment(), Outage(), threading.Event()
     local_slots = local_slots or (0 if queue else usable_cores())
     crew: Crew | None = None  # it has no slots if this process only follows
     pool: LocalPool | None = None
+    waiting: list[Crew] = []
     with ExitStack() as stack:
         next_look, ran_dry = 0.0, False
         while True:
             try:
-                if crew:
-                    crew.beat()
+                for later in afterwards[len(waiting) :]:
+                    waiting.append(stack.enter_context(Crew(database, 0, later)))
+                for each in filter(None, [crew, *waiting]):
+                    each.beat()
                 if pool:
                     pool.tend()
                 if (began := time.monotonic()) >= next_look or (ran_dry and pool and pool.idle):
@@ -82,15 +90,16 @@ def _pause(look_seconds: float, counts: Progress) -> float:
 
 
 def _look(database: Database, study_id: int) -> Sight:
-    with database.read() as session:
+    with database.snapshot() as session:
         counts = progress.of_study(session, study_id)
-        paused = progress.is_paused(session, study_id)
+        study = studies.find(session, studies.name_of(session, study_id))
         serving = workers.serving(workers.live(session), study_id)
-    if paused is None:
-        raise SwarmsweepError("The study was deleted while it ran.")
-    if paused and counts.pending and not counts.running:
-        raise SwarmsweepError("The study was paused, or replaced by a changed one. The same command resumes it.")
-    return Sight(counts, sum(w.slots for w in serving), sorted({w.note for w in serving if w.note}))
+        refusals = [] if counts.running else workers.refusals(session, serving, study_id)
+    if study.paused and counts.pending and not counts.running:
+        if re.search(r"@\d+$", study.name):
+            raise SwarmsweepError(f"Another study took this one's name. It stays, paused, as {study.name!r}.")
+        raise SwarmsweepError("The study was paused. The same command resumes it.")
+    return Sight(counts, sum(w.slots for w in serving), refusals)
 
 
 def _reconcile(database: Database, queue: "Queue | None", timing: Timing) -> None:

@@ -66,8 +66,13 @@ def arithmetic_here(route: str | None) -> Arithmetic:
 def usable_memory(slots: int) -> int:
     """Bytes for each slot: a share of the machine's or its control groups', or a process's own limit."""
     lines = _OWN_GROUP.read_text().splitlines() if _OWN_GROUP.exists() else []
-    own = [Path(line.removeprefix("0::/")) for line in lines if line.startswith("0::/")]
-    files = [_GROUPS / folder / "memory.max" for group in own for folder in (group, *group.parents)]
+    own = {kind: Path(place.lstrip("/")) for _, kind, place in (line.split(":", 2) for line in lines)}
+    files = [
+        _GROUPS / kind / folder / name
+        for kind, name in (("", "memory.max"), ("memory", "memory.limit_in_bytes"))  # versions 2 and 1
+        if kind in own
+        for folder in (own[kind], *own[kind].parents)
+    ]
     shared = [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdecimal()]
     limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     share = min([psutil.virtual_memory().total, *shared]) // max(1, slots)
@@ -76,5 +81,5 @@ def usable_memory(slots: int) -> int:
 
 def this_worker(slots: int, study_id: int | None = None) -> Worker:
     versions = {"swarmsweep": version("swarmsweep"), **library_versions(), "python": platform.python_version()}
-    process = socket.gethostname(), os.getpid(), psutil.Process().create_time()
+    process = socket.gethostname(), os.getpid(), psutil.Process().create_time() - psutil.boot_time()
     return Worker(uuid.uuid4().hex[:16], *process, slots, cpu_name(), versions, usable_memory(slots), study_id)

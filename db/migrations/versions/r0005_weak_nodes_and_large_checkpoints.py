@@ -1,4 +1,4 @@
-"""Where runs crashed and how often they were lost, what each worker has and serves, and checkpoints in parts."""
+"""Where runs crashed and how often they were lost, what each worker has, serves and refuses; checkpoints in parts."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,12 +11,19 @@ def upgrade() -> None:
     key = sa.Text(collation="C" if op.get_bind().dialect.name == "postgresql" else None)
     op.add_column("worker", sa.Column("memory", sa.BigInteger(), nullable=False, server_default="0"))
     op.add_column("worker", sa.Column("study_id", sa.BigInteger()))
+    op.add_column("worker", sa.Column("process_space", sa.Text()))
     op.add_column("run", sa.Column("losses", sa.BigInteger(), nullable=False, server_default="0"))
     op.create_table(
         "crash",
         sa.Column("run_id", key, sa.ForeignKey("run.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("host", sa.Text(), primary_key=True),
         sa.Column("memory", sa.BigInteger(), primary_key=True),
+    )
+    op.create_table(
+        "refusal",
+        sa.Column("worker_id", key, sa.ForeignKey("worker.id"), primary_key=True),
+        sa.Column("shape", key, primary_key=True),
+        sa.Column("reason", sa.Text(), nullable=False),
     )
 
     # Made anew, since SQLite drops a column only from 3.35.
