@@ -37,7 +37,24 @@ def test_a_weak_worker_leaves_what_it_cannot_do_to_a_healthy_one(cluster):
     cluster.ok("run", "study.toml")
     cluster.assert_undisturbed()
     assert "MemoryError" in weak.log.read_text()
-    assert cluster.one("SELECT max(failures) FROM run") == 1
+    assert cluster.one("SELECT max(failures) FROM run") == 0
+
+
+def test_a_crash_on_the_healthy_node_too_does_not_send_the_run_back_to_the_weak_one(user):
+    user.ok("submit", user.write(study(seeds=1)))
+    run_id, weak, healthy = user.one("SELECT id FROM run"), this_worker(1)._replace(memory=1), this_worker(1)
+    states = []
+    with user.database.write() as session:
+        for worker in (weak, healthy):
+            workers.beat(session, worker)
+        for worker in (weak, healthy, healthy, healthy):
+            assert not crashes.left_to_others(session, run_id, worker.id)
+            claims.claim(session, [run_id], Holder(worker.id, 1), lease=60)
+            crashes.record(session, Holder(worker.id, 1), "killed")
+            assert crashes.left_to_others(session, run_id, weak.id)
+            crashes.revive(session, healthy)
+            states.append(session.run("SELECT state FROM run").scalar())
+    assert states == ["pending", "pending", "pending", "failed"]
 
 
 def test_a_larger_worker_takes_up_what_failed_for_want_of_one(cluster):
