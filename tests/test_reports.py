@@ -1,6 +1,7 @@
 """Reports, figures, tables and exports, from stored studies."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -149,7 +150,7 @@ def test_python_gives_the_same_comparison_from_a_name_and_from_a_dataframe(swept
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_export_holds_what_the_views_hold(swept, tmp_path, suffix):
     swept.ok("export", "sweep", "--out", tmp_path, "--format", suffix)
-    read = pd.read_parquet if suffix == "parquet" else pd.read_csv
+    read = pd.read_parquet if suffix == "parquet" else partial(pd.read_csv, converters={"e_g": float})
     results, traces = read(tmp_path / f"results.{suffix}"), read(tmp_path / f"traces.{suffix}")
     assert dict(zip(results["run_id"], results["e_g"], strict=True)) == dict(
         swept.sql("SELECT run_id, e_g FROM results")

@@ -218,7 +218,7 @@ def test_a_plain_install_trains_says_once_what_would_help_and_stores_its_route(l
 
     laptop.patch_python(ON_AVX2)
     assert "matches" in laptop.ok("replay", laptop.one("SELECT min(run_id) FROM results"))
-    assert laptop.call("run", laptop.write(study(seeds=3))).stderr.splitlines() == ["s: 3/3 runs"]
+    assert laptop.call("run", laptop.write(study(seeds=3))).stderr.strip() == "s: 3/3 runs"
     run_id, versions = laptop.sql("SELECT run_id, versions FROM runs WHERE route = 'litert'")[0]
     assert json.loads(versions)["litert"] == litert_tanh.installed_version()
     laptop.ok("report", "s")
