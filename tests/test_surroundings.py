@@ -270,10 +270,14 @@ def test_a_client_that_froze_in_a_copy_is_still_ended(cluster):
         assert "waited in vain" not in str(raised.value)
 
 
-def test_a_large_study_is_published_through_a_slow_link(cluster, servers):
+def test_publishing_through_a_slow_link_keeps_renewing_its_lease(cluster, servers):
+    leases = set()
+    assert cluster.count("pending") == 0
     with slow_link(servers.broker_url, 1_000_000) as url:
-        done = cluster.call("submit", cluster.write(study(seeds=60_000)), "--broker", f"{url}?socket_timeout=1")
-    assert (done.returncode, "Cannot use" in done.stderr) == (0, False)
+        submit = cluster.start("submit", cluster.write(study(seeds=60_000)), "--broker", url)
+        wait_for(lambda: leases.update(cluster.sql("SELECT publishing_until FROM study")) or submit.poll() is not None)
+    assert (submit.returncode, "Cannot use" in submit.log.read_text()) == (0, False)
+    assert len(leases) > 5
     with cluster.database.read() as session:
         key = Broker(servers.broker_url).queue(platform_id(session)).key
     client = redis.Redis.from_url(servers.broker_url)
