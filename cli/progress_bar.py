@@ -45,10 +45,12 @@ def progress_bar(name: str) -> Iterator[Callable[[Sight], None]]:
             if bar.disable and (now - logged_at > LOG_EVERY_SECONDS or not progress.open):
                 print(f"{name}: {_describe(sight)}", file=sys.stderr)
                 logged_at = now
-            busy_at = now if progress.running or not progress.open else busy_at
-            for refusal in set(sight.refusals) - told if now - busy_at > WORKERLESS_SECONDS else ():
-                print(printable(f"No worker is computing {name}. One says: {refusal}"), file=sys.stderr)
-                told.add(refusal)
+            if progress.running or not progress.open:
+                busy_at = now
+            elif now - busy_at > WORKERLESS_SECONDS:
+                for refusal in set(sight.refusals) - told:
+                    print(printable(f"No worker is computing {name}. One says: {refusal}"), file=sys.stderr)
+                    told.add(refusal)
             if sight.slots:
                 manned_at, warned = now, False
             elif now - manned_at > WORKERLESS_SECONDS and not warned:

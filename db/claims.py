@@ -118,13 +118,18 @@ def running(session: Session, condition: str, lock: str, **values: Any) -> list[
     return list(session.run(sql, **values).scalars())
 
 
+def note_nodes(session: Session, run_ids: list[str]) -> None:
+    """Record on which node each of these runs went down, if it was alone there."""
+    session.run(
+        """INSERT INTO crash SELECT run.id, host, memory FROM run JOIN worker ON worker.id = run.worker_id
+        WHERE run.id IN :ids AND solo ON CONFLICT DO NOTHING""",
+        ids=run_ids,
+    )
+
+
 def _give_back(session: Session, condition: str, **values: Any) -> None:
     if ids := running(session, condition, "FOR UPDATE SKIP LOCKED", **values):
-        session.run(  # as when a job is killed whole for its memory: another node may do better
-            """INSERT INTO crash SELECT run.id, host, memory FROM run JOIN worker ON worker.id = run.worker_id
-            WHERE run.id IN :ids AND solo ON CONFLICT DO NOTHING""",
-            ids=ids,
-        )
+        note_nodes(session, ids)  # as when a job is killed whole for its memory: another node may do better
         session.run(
             f"UPDATE run SET {BACK_TO_PENDING}, losses = losses + 1, solo = solo OR losses >= :alone WHERE id IN :ids",
             ids=ids,

@@ -63,8 +63,7 @@ def record(session: Session, holder: Holder, cause: str) -> int:
 
 
 def _blame(session: Session, run_id: str, worker_id: str) -> None:
-    sql = "INSERT INTO crash SELECT :run, host, memory FROM worker WHERE id = :worker ON CONFLICT DO NOTHING"
-    session.run(sql, run=run_id, worker=worker_id)
+    claims.note_nodes(session, [run_id])
     others = _alternatives(session, run_id, worker_id)
     if not others.larger:
         session.run("UPDATE run SET failures = failures + 1 WHERE id = :id", id=run_id)

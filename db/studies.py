@@ -31,11 +31,15 @@ def find(session: Session, name: str) -> StoredStudy:
     return StoredStudy(row.id, name, bool(row.paused), json.loads(row.definition), row.source)
 
 
-def name_of(session: Session, study_id: int) -> str:
+def name_and_pause(session: Session, study_id: int) -> tuple[str, bool]:
     """A study's name changes when another takes it."""
-    if (name := session.run("SELECT name FROM study WHERE id = :id", id=study_id).scalar()) is None:
+    if (row := session.run("SELECT name, paused FROM study WHERE id = :id", id=study_id).first()) is None:
         raise SwarmsweepError("The study was deleted meanwhile.")
-    return str(name)
+    return row.name, bool(row.paused)
+
+
+def name_of(session: Session, study_id: int) -> str:
+    return name_and_pause(session, study_id)[0]
 
 
 def is_running(session: Session, study: StoredStudy) -> bool:

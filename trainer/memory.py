@@ -1,4 +1,4 @@
-"""The memory that a run needs beyond its swarm's own arrays, for the limit on it and for the size of groups."""
+"""The memory that a run needs beyond its swarm's own arrays, for the limit on it."""
 
 import numpy as np
 
@@ -24,8 +24,7 @@ def extra_bytes(data: Dataset, settings: Settings) -> dict[str, int]:
         "the forward pass, which grows with rows, hidden and swarm_size": (
             BYTES_PER_BLOCK * evaluations_per_iteration(settings) * unit_values // MIN_BLOCK_BYTES
         ),
-        "measures, which see every hidden unit on every row": 4
-        * members
-        * unit_values
-        * bool(settings.get("measures")),
+        "measures, which see every hidden unit on every row": (
+            4 * members * unit_values if settings.get("measures") else 0
+        ),
     }

@@ -92,12 +92,12 @@ def _pause(look_seconds: float, counts: Progress) -> float:
 def _look(database: Database, study_id: int) -> Sight:
     with database.snapshot() as session:
         counts = progress.of_study(session, study_id)
-        study = studies.find(session, studies.name_of(session, study_id))
+        name, paused = studies.name_and_pause(session, study_id)
         serving = workers.serving(workers.live(session), study_id)
         refusals = [] if counts.running else workers.refusals(session, serving, study_id)
-    if study.paused and counts.pending and not counts.running:
-        if re.search(r"@\d+$", study.name):
-            raise SwarmsweepError(f"Another study took this one's name. It stays, paused, as {study.name!r}.")
+    if paused and counts.pending and not counts.running:
+        if re.search(r"@\d+$", name):
+            raise SwarmsweepError(f"Another study took this one's name. It stays, paused, as {name!r}.")
         raise SwarmsweepError("The study was paused. The same command resumes it.")
     return Sight(counts, sum(w.slots for w in serving), refusals)
 
