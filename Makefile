@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
-PACKAGES := analysis cli dashboard db scheduler services study trainer worker
 DEMO := env -u SWARMSWEEP_BROKER SWARMSWEEP_DB=demo/swarmsweep.db $(BIN)/swarmsweep
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: help demo test test-lowest lint lock tools
+.PHONY: help demo quick test test-lowest lint lock tools
 .NOTPARALLEL:
 
 help:
 	@echo "make demo   run the quickstart study and write its report"
+	@echo "make quick  run the tests that need no server, browser or planted fault: under a minute"
 	@echo "make test   install what the tests need, then run the checks and the tests"
 	@echo "make test-lowest   run the tests with each dependency at its lowest declared version (needs uv)"
 	@echo "make lint   run the checks alone: style, types and the direction of imports"
@@ -22,24 +22,24 @@ demo: .venv/installed
 	$(DEMO) report quickstart --out demo/report --force
 	@echo "Open $$PWD/demo/report/index.html"
 
+quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(PYTEST_ARGS)
+
 test: tools lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
 # The test tools come first, at their newest: they declare no lowest versions.
 test-lowest: tools
 	uv venv --clear --seed --python 3.11 build/lowest
-	uv pip install --python build/lowest --editable '.[dev]'
+	uv pip install --python build/lowest --editable '.[dev,peers]'
 	uv pip install --python build/lowest --upgrade --resolution lowest-direct --editable '.[fast,sklearn]'
 	build/lowest/bin/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
-# mypy and import-linter do not follow pyproject.toml's package-dir, so they get a tree of links instead.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	@rm -rf build/src && mkdir -p build/src/swarmsweep
-	@cd build/src/swarmsweep && ln -s ../../../swarmsweep/*.py $(addprefix ../../../,$(PACKAGES)) .
-	cd build/src && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache swarmsweep
-	cd build/src && ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml
+	$(BIN)/mypy swarmsweep
+	$(BIN)/lint-imports --no-cache --no-logo
 
 lock:
 	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock
@@ -57,5 +57,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(PIP_INSTALL) --editable '.[dev,fast]'
+	$(PIP_INSTALL) --editable '.[dev,fast,peers]'
 	@touch $@ .venv/installed

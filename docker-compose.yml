@@ -25,7 +25,7 @@ services:
       SWARMSWEEP_READER_PASSWORD: ${SWARMSWEEP_READER_PASSWORD:?run sh scripts/compose-env.sh}
     volumes:
       - database:/var/lib/postgresql/data
-      - ./services/roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro
+      - ./db/roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro
     ports:
       - 127.0.0.1:${SWARMSWEEP_DB_PORT:-15432}:5432
     shm_size: 256m  # parallel queries outgrow a container's default

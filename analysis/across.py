@@ -9,27 +9,26 @@ import pandas as pd
 from scipy import stats
 
 from swarmsweep.analysis.significance import HUGE, two_sample
-from swarmsweep.study.questions import Question
-from swarmsweep.trainer.arrays import Array
+from swarmsweep.core.arrays import Array
+from swarmsweep.study.comparisons import ComparisonSpec
 
 
 def average_ranks(centres: Array) -> Array:
     """1 is the lowest value."""
-    ranks: Array = stats.rankdata(centres, axis=1).mean(axis=0)
-    return ranks
+    return stats.rankdata(centres, axis=1).mean(axis=0)
 
 
-def pairwise(centres: Array, pairs: tuple[Sequence[int], Sequence[int]], question: Question) -> pd.DataFrame:
+def pairwise(centres: Array, pairs: tuple[Sequence[int], Sequence[int]], spec: ComparisonSpec) -> pd.DataFrame:
     """Signed-rank tests. On the log scale the estimate and its interval are ratios."""
     with np.errstate(divide="ignore", over="ignore"):
-        values = (np.log(centres) if question.scale == "log" else centres).T
-        tests = two_sample("signed_rank", values[pairs[0]], values[pairs[1]], question.alternative, question.alpha)
-        if question.scale == "log":
+        values = (np.log(centres) if spec.scale == "log" else centres).T
+        tests = two_sample("signed_rank", values[pairs[0]], values[pairs[1]], spec.alternative, spec.alpha)
+        if spec.scale == "log":
             tests[["estimate", "low", "high"]] = np.exp(tests[["estimate", "low", "high"]])
     return tests
 
 
-def _least_p(centres: Array, orders: int) -> float:
+def _min_p(centres: Array, orders: int) -> float:
     """The chance that every data set ranks the levels in one of `orders` given ways."""
     sets, levels = centres.shape
     return min(1.0, math.exp(math.log(orders) - sets * math.lgamma(levels + 1)))
@@ -41,8 +40,8 @@ def friedman(centres: Array) -> dict[str, object]:
     tied = bool((centres == centres[:, :1]).all())
     with warnings.catch_warnings(action="ignore"):
         statistic, p = (0.0, 1.0) if tied else stats.friedmanchisquare(*np.minimum(centres, HUGE).T)
-    least_p = _least_p(centres, math.factorial(levels))
-    return _row("Friedman", sets, statistic / (sets * (levels - 1)), p, least_p, tied)
+    min_p = _min_p(centres, math.factorial(levels))
+    return _row("Friedman", sets, statistic / (sets * (levels - 1)), p, min_p, tied)
 
 
 def trend(centres: Array, alternative: str) -> dict[str, object]:
@@ -54,9 +53,9 @@ def trend(centres: Array, alternative: str) -> dict[str, object]:
     p = {"greater": rising, "less": falling}.get(alternative, min(1.0, 2 * min(rising, falling)))
     steps = np.arange(levels) - (levels - 1) / 2
     effect = float((ranks @ steps).mean() / (steps @ steps))
-    least_p = _least_p(centres, 2 if alternative == "two_sided" else 1)
-    return _row("Page's trend", sets, effect, p, least_p, bool((centres == centres[:, :1]).all()))
+    min_p = _min_p(centres, 2 if alternative == "two_sided" else 1)
+    return _row("Page's trend", sets, effect, p, min_p, bool((centres == centres[:, :1]).all()))
 
 
-def _row(test: str, n: int, effect: float, p: float, least_p: float, tied: bool) -> dict[str, object]:
-    return {"test": test, "n": n, "effect": effect, "p": max(float(p), least_p), "least_p": least_p, "tied": tied}
+def _row(test: str, n: int, effect: float, p: float, min_p: float, tied: bool) -> dict[str, object]:
+    return {"test": test, "n": n, "effect": effect, "p": max(float(p), min_p), "min_p": min_p, "tied": tied}

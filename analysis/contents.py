@@ -6,23 +6,24 @@ from typing import Any
 
 import pandas as pd
 
-from swarmsweep.analysis import conclusions, ensembles, overfitting, published, summaries, telling
+from swarmsweep.analysis import ensembles, overfitting, summaries
+from swarmsweep.analysis.baselines import trivial_errors
 from swarmsweep.analysis.compare import compare
+from swarmsweep.analysis.comparison import heading, sentences, tables
 from swarmsweep.analysis.figures import curves, ranks, response, stability
 from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.figures.chart import Chart
-from swarmsweep.analysis.parallel import MOST_LINES_TO_BRUSH, for_browser, parallel
+from swarmsweep.analysis.parallel import MAX_LINES_TO_BRUSH, for_browser, parallel
 from swarmsweep.analysis.results import StoredResults
-from swarmsweep.analysis.scale import trivial_errors
 from swarmsweep.analysis.significance import UNDECIDED
 from swarmsweep.analysis.table import Table
-from swarmsweep.analysis.words import counted, duration, listed, moment
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.formatting import format_duration, format_time, join_names, pluralise
 from swarmsweep.db import reading
-from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.study.questions import Question
+from swarmsweep.study.comparisons import ComparisonSpec
 
-MOST_LEVELS_COMPARED = 24
-LEAST_FOR_EXTENTS = 15
+MAX_LEVELS_COMPARED = 24
+MIN_FOR_EXTENTS = 15
 
 
 @dataclass
@@ -42,7 +43,8 @@ class Chapter:
     findings: list[str]
     sections: list[Section]
     provenance: Table
-    agreement: tuple[int, int] = (0, 0)
+    overfitting: pd.DataFrame
+    headline_findings: int = 1  # how many stand for it in a collection's summary
 
 
 def chapter(results: StoredResults) -> Chapter:
@@ -51,9 +53,9 @@ def chapter(results: StoredResults) -> Chapter:
     comparisons, findings = _comparisons(results)
     found = Chapter(
         results,
-        f"{counted(len(results.runs), 'run')}: {counted(len(results.datasets), 'data set')}, "
-        f"{counted(len(results.levels('config_id')), 'configuration')}, "
-        f"{counted(results.runs['seed'].nunique(), 'seed')}.",
+        f"{pluralise(len(results.runs), 'run')}: {pluralise(len(results.datasets), 'data set')}, "
+        f"{pluralise(len(results.levels('config_id')), 'configuration')}, "
+        f"{pluralise(results.runs['seed'].nunique(), 'seed')}.",
         [*findings, *(_best(results) if varied else _only(results)), overfitting.sentence(cells)],
         [
             _configurations(results, varied),
@@ -64,38 +66,17 @@ def chapter(results: StoredResults) -> Chapter:
             ),
         ],
         _provenance(results),
+        cells,
     )
     if "disagreement" in results.measures:
         found.sections.insert(2, Section("Ensembles", items=[ensembles.gain_table(results)]))
-    if (original := published.original_of(results)) == "ensembles":
-        _add_ensemble_paper(found)
-    elif original:
-        _add_published(found, original, cells)
     return found
 
 
-def _add_ensemble_paper(found: Chapter) -> None:
-    if len(found.results.levels("variant")) > 1:
-        hypotheses = ensembles.hypotheses(found.results)
-        found.findings[:0] = ensembles.findings(hypotheses)
-        found.sections.insert(0, Section("Beside the paper", items=[hypotheses, ensembles.beside(found.results)]))
-
-
-def _add_published(found: Chapter, original: str, cells: pd.DataFrame) -> None:
-    beside = published.beside(found.results, original)
-    judged = conclusions.table(original, conclusions.Evidence(found.results, cells))
-    agree, tested = found.agreement = published.agreement(beside)
-    sentences = [f"{agree} of the {tested} published e_t and e_g means on real data agree with ours."] * bool(tested)
-    supported = int((judged.data["our runs"] == "supported").sum())
-    sentences.append(f"Our runs support {supported} of the thesis's {counted(len(judged.data), 'conclusion')} here.")
-    found.findings[:0] = sentences
-    found.sections.insert(0, Section("Beside the thesis", sentences=sentences, items=[judged, published.table(beside)]))
-
-
-def _questions(results: StoredResults) -> list[Question]:
+def _comparison_specs(results: StoredResults) -> list[ComparisonSpec]:
     if declared := results.study.definition.get("comparisons"):
-        return [Question(**options) for options in declared]
-    few = [name for name in results.factors if 1 < len(results.levels(name)) <= MOST_LEVELS_COMPARED]
+        return [ComparisonSpec(**options) for options in declared]
+    few = [name for name in results.factors if 1 < len(results.levels(name)) <= MAX_LEVELS_COMPARED]
     # A Sobol dimension never varies alone, so no test could speak of it.
     alone = [
         name
@@ -103,57 +84,61 @@ def _questions(results: StoredResults) -> list[Question]:
         if results.means.duplicated(["dataset", *(other for other in results.factors if other != name)]).any()
     ]
     metrics = ("error_rate", "train_error_rate") if results.mixes_encodings else ("e_g", "e_t")
-    return [Question(name, metric) for name in alone for metric in metrics]
+    return [ComparisonSpec(name, metric) for name in alone for metric in metrics]
 
 
 def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
     sections: list[Section] = []
     findings: list[str] = []
-    for number, question in enumerate(_questions(results), start=1):
-        section = Section(f"Tests: {telling.heading(question)}", f"test{number}-{question.metric}-by-{question.by}-")
+    for number, spec in enumerate(_comparison_specs(results), start=1):
+        section = Section(f"Tests: {heading(spec)}", f"test{number}-{spec.metric}-by-{spec.by}-")
         sections.append(section)
         try:
-            comparison = compare(results, question)
+            comparison = compare(results, spec)
         except SwarmsweepError as error:
             section.notes = [f"This comparison cannot be made. {error}"]
             continue
-        section.sentences = telling.sentences(comparison)
+        section.sentences = sentences(comparison)
         section.notes = [note for note in comparison.notes if note not in results.notes]
-        section.items = [*filter(None, [ranks.chart(comparison)]), *telling.tables(comparison)]
-        if not (question.datasets or question.where or question.at_evaluations):
+        section.items = [*filter(None, [ranks.chart(comparison)]), *tables(comparison)]
+        if not (spec.datasets or spec.where or spec.at_evaluations):
             # That too few data sets cannot decide holds for every comparison alike: the lead says it once.
             open_ended = [s for s in section.sentences if s.startswith("Across") and UNDECIDED in s]
             repeated = open_ended if any(UNDECIDED in finding for finding in findings) else []
             findings.append(" ".join(s for s in section.sentences if s not in repeated))
-        if not results.study.definition.get("comparisons") and question.metric in ("e_g", "error_rate"):
-            unpaired = telling.tables(compare(results, replace(question, test="mann_whitney")))[0]
+        if not results.study.definition.get("comparisons") and comparison.measure.held_out:
+            unpaired = tables(compare(results, replace(spec, test="mann_whitney")))[0]
             section.items.append(replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney"))
     return sections, findings
 
 
 def _best(results: StoredResults) -> list[str]:
     measure = summaries.criterion(results)
-    ranked = summaries.standing(results, measure, "average").dropna().groupby(results.means["config_id"], observed=True)
+    ranked = (
+        summaries.rank_in_dataset(results, measure, "average")
+        .dropna()
+        .groupby(results.means["config_id"], observed=True)
+    )
     complete = ranked.mean()[ranked.size() == ranked.size().max()]
     leaders = complete.index[complete == complete.min()]
     verb = "ranks first" if len(leaders) == 1 else "tie for first"
     where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else "on average over the data sets"
-    return [f"By mean {measure}, {listed(leaders)} {verb} {where}. {summaries.selection_note(results)}"]
+    return [f"By mean {measure}, {join_names(leaders)} {verb} {where}. {summaries.selection_note(results)}"]
 
 
 def _only(results: StoredResults) -> list[str]:
-    errors = listed(f"{row.e_g:.3g} on {row.dataset}" for row in results.means.itertuples())
+    errors = join_names(f"{row.e_g:.3g} on {row.dataset}" for row in results.means.itertuples())
     return [f"There is one configuration, so nothing to compare. Its mean e_g is {errors}."]
 
 
 def _configurations(results: StoredResults, varied: bool) -> Section:
     top = parallel(results)
     section = Section("Configurations", items=[parallel_figure.chart(top, best=True)])
-    if len(top.rows) <= MOST_LINES_TO_BRUSH:
+    if len(top.rows) <= MAX_LINES_TO_BRUSH:
         section.brushable = for_browser(top)
     if not varied:
         return section
-    many = len(results.levels("config_id")) >= LEAST_FOR_EXTENTS and len(results.factors) > 1
+    many = len(results.levels("config_id")) >= MIN_FOR_EXTENTS and len(results.factors) > 1
     if many:
         section.items.append(parallel_figure.chart(parallel(results, best=False), best=False))
     if "inertia" in results.factors and {"c1", "c2"} & set(results.factors):
@@ -188,12 +173,12 @@ def _provenance(results: StoredResults) -> Table:
                 "kernel": row.kernel_version,
                 "route": row.route or "",
                 "runs": row.runs,
-                "core time": duration(row.seconds),
-                "finished (UTC)": f"{moment(row.first)} to {moment(row.last)}",
+                "core time": format_duration(row.seconds),
+                "finished (UTC)": f"{format_time(row.first)} to {format_time(row.last)}",
             }
             for row in found
         ]
     caption = "Who computed the runs."
     if mixed := sum(row.mixed for row in found):
-        caption += f" {counted(mixed, 'run')} began on another processor, route or version: see resumed_from in SQL."
+        caption += f" {pluralise(mixed, 'run')} began on another processor, route or version: see resumed_from in SQL."
     return Table.of("provenance", "Provenance", caption, pd.DataFrame(rows))

@@ -10,9 +10,9 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from swarmsweep.analysis.output import FileSet, Writer
-from swarmsweep.db import bulk, reading, studies, views
+from swarmsweep.core.formatting import escape_formula
+from swarmsweep.db import bulk, columns, reading, studies
 from swarmsweep.db.connection import Database, Session
-from swarmsweep.db.spreadsheet import inert
 
 CHUNK_VALUES = 500_000
 
@@ -23,17 +23,13 @@ _NAMES = dict.fromkeys(("study", "run_id", "dataset", "config_id", "variant"), "
 def result_tables(session: Session, name: str, for_spreadsheet: bool = False) -> Iterator[pa.Table]:
     """The study's rows of the `results` view, in one set of types whatever the database."""
     studies.find(session, name)
-    kinds = _NAMES | views.known_parameters(session) | dict.fromkeys(views.measure_values(session), "float")
+    kinds = _NAMES | columns.parameters(session) | dict.fromkeys(columns.measures(session), "float")
     kinds |= {"overflowed": "bool", "seconds": "float", "iterations_done": "int", "evaluations_done": "int"}
     schema = pa.schema({column: _TYPES[kind] for column, kind in kinds.items()})
     yield schema.empty_table()
-    columns = ", ".join(f'"{column}"' for column in kinds)
-    rows = session.stream(
-        f"SELECT {columns} FROM results WHERE study = :name ORDER BY dataset, config_id, seed", name=name
-    )
-    for chunk in bulk.chunks(rows):
+    for chunk in bulk.chunks(reading.results_view(session, name, kinds)):
         arrays = [
-            pa.array(list(map(inert, values)) if for_spreadsheet and kind == "str" else values)
+            pa.array(list(map(escape_formula, values)) if for_spreadsheet and kind == "str" else values)
             for values, kind in zip(zip(*chunk, strict=True), kinds.values(), strict=True)
         ]
         yield pa.table(arrays, names=list(kinds)).cast(schema)
@@ -50,13 +46,13 @@ def run_traces(database: Database, run_ids: list[str]) -> Iterator[pa.Table]:
         ids, lengths, budgets = map(np.array, zip(*chunk, strict=True))
         owner = np.repeat(np.arange(len(ids)), lengths)
         iteration = np.concatenate([np.arange(1, length + 1) for length in lengths])
-        columns = [pa.array(ids.tolist()).take(owner), iteration, iteration * budgets[owner] // lengths[owner]]
+        arrays = [pa.array(ids.tolist()).take(owner), iteration, iteration * budgets[owner] // lengths[owner]]
         with database.read() as session:
             for name in names:
                 found = bulk.read_traces(session, ids.tolist(), name)
                 values = np.concatenate([found.get(run[0], np.full(run[1], np.nan, np.float32)) for run in chunk])
-                columns.append(pa.array(values, mask=np.isnan(values)))
-        yield pa.table(columns, schema=schema)
+                arrays.append(pa.array(values, mask=np.isnan(values)))
+        yield pa.table(arrays, schema=schema)
 
 
 def _write(tables: Iterable[pa.Table], path: Path) -> None:

@@ -17,11 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swarmsweep.analysis.words import counted, listed
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.db import studies
 from swarmsweep.db.connection import Database
 from swarmsweep.db.sqlite_file import SIDE_FILES, locked_folder
-from swarmsweep.study.errors import SwarmsweepError
 
 RECORD = f".swarmsweep-output-{os.getuid()}.json"  # each user's own, since folders are shared
 STAGING = ".swarmsweep-writing-"
@@ -103,19 +103,22 @@ class Writer:
             (folder / name).unlink()
         _write_record(staging, folder, {name: record[name] for name in record if name not in outdated} | new)
         if removed:
-            log.info("Removed %s of earlier output from %s: %s", counted(len(removed), "file"), folder, listed(removed))
+            log.info(
+                "Removed %s of earlier output from %s: %s", pluralise(len(removed), "file"), folder, join_names(removed)
+            )
 
     def _check(self, folder: Path, digests: Mapping[str, list[str]]) -> None:
         for path in (folder / name for name in digests):
-            if what := self._untouchable(path):
+            if what := self._protected_as(path):
                 raise SwarmsweepError(f"{path} is {what}, and is never replaced. Nothing was written.")
         if not self.force and (theirs := [n for n in digests if not _is_ours_or_free(folder / n, digests[n])]):
             raise SwarmsweepError(
                 f"In {folder}, this would replace what swarmsweep did not write, or you have changed since: "
-                f"{listed(theirs)}. Nothing was written. Choose another place, or use --force (in Python, force=True)."
+                f"{join_names(theirs)}. Nothing was written. Choose another place, or use --force "
+                "(in Python, force=True)."
             )
 
-    def _untouchable(self, path: Path) -> str | None:
+    def _protected_as(self, path: Path) -> str | None:
         main_files = {path.with_name(path.name.removesuffix(suffix) or path.name) for suffix in SIDE_FILES}
         if any(map(self._is_database, {path, *main_files})):
             return "a database, or part of one"
@@ -136,7 +139,7 @@ class Writer:
         return fits and path.read_bytes().removeprefix(BOM_UTF8) in self.study_files
 
     def _may_remove(self, path: Path, digests: list[str]) -> bool:
-        return path.is_file() and not self._untouchable(path) and _digest(path) in digests
+        return path.is_file() and not self._protected_as(path) and _digest(path) in digests
 
 
 def _input_files(study: studies.StoredStudy, home: Path) -> list[Path]:

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from swarmsweep.analysis import traces
+from swarmsweep.analysis.baselines import trivial_errors
 from swarmsweep.analysis.results import CELL, StoredResults
-from swarmsweep.analysis.scale import trivial_errors
 from swarmsweep.analysis.table import Table
-from swarmsweep.analysis.words import counted, listed
+from swarmsweep.core.formatting import join_names, pluralise
 
 OVERFIT_LOSS = 5.0  # per cent: Prechelt's GL5
 UNDERFIT_RATIO = 1.25
 TRIVIAL_SHARE = 0.9
-MOST_ROWS = 120
+MAX_ROWS = 120
 VERDICTS = ("overfits", "underfits", "both", "neither")
 
 RULE = (
@@ -46,7 +46,7 @@ def per_configuration(results: StoredResults) -> pd.DataFrame:
 
 
 def table(cells: pd.DataFrame) -> Table:
-    if len(cells) <= MOST_ROWS:
+    if len(cells) <= MAX_ROWS:
         return Table.of("overfitting", "Overfitting and underfitting", RULE, cells)
     counts = pd.crosstab(cells["dataset"], cells["verdict"]).reindex(cells["dataset"].unique())
     shown = counts.reindex(columns=list(VERDICTS), fill_value=0).reset_index()
@@ -58,6 +58,6 @@ def sentence(cells: pd.DataFrame) -> str:
     parts = []
     for verb, word in (("overfit", "overfits"), ("underfit", "underfits")):
         found = cells[cells["verdict"].isin([word, "both"])]
-        places = f" (on {listed(found['dataset'].unique())})" if len(found) else ""
+        places = f" (on {join_names(found['dataset'].unique())})" if len(found) else ""
         parts.append(f"{len(found):,} {verb}{'s' * (len(found) == 1)}{places}")
-    return f"Of {counted(len(cells), 'pairing')} of a data set and a configuration, {' and '.join(parts)}."
+    return f"Of {pluralise(len(cells), 'pairing')} of a data set and a configuration, {' and '.join(parts)}."

@@ -1,22 +1,22 @@
 """The state of studies and workers, for `status` and the dashboard."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from swarmsweep.analysis.words import counted, duration
+from swarmsweep.core.formatting import format_duration, pluralise
 from swarmsweep.db import progress, studies, workers
-from swarmsweep.db.connection import Database
-from swarmsweep.db.progress import Progress
+from swarmsweep.db.connection import Database, Session
+from swarmsweep.db.progress import RunCounts
 from swarmsweep.db.studies import StoredStudy
 
 
 @dataclass(frozen=True)
 class StudyState:
     study: StoredStudy
-    progress: Progress
+    progress: RunCounts
     failures: Sequence[Any]
-    manned: bool
+    has_workers: bool
 
     @property
     def state(self) -> str:
@@ -24,7 +24,7 @@ class StudyState:
             return "failed" if self.progress.failed else "done"
         if self.study.paused:
             return "paused"
-        return "running" if self.manned and self.progress.worked_on else "waiting"
+        return "running" if self.has_workers and self.progress.worked_on else "waiting"
 
     @property
     def rate(self) -> float | None:
@@ -33,7 +33,7 @@ class StudyState:
 
     @property
     def time_left(self) -> str | None:
-        return duration(self.progress.seconds_left) if self.rate and self.progress.seconds_left else None
+        return format_duration(self.progress.seconds_left) if self.rate and self.progress.seconds_left else None
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,19 @@ class Overview:
     workers: Sequence[Any]
 
     @property
-    def workforce(self) -> str:
-        return f"{counted(len(self.workers), 'live worker')}, {counted(sum(w.slots for w in self.workers), 'slot')}"
+    def worker_summary(self) -> str:
+        return f"{pluralise(len(self.workers), 'live worker')}, {pluralise(sum(w.slots for w in self.workers), 'slot')}"
 
 
-def load(database: Database, which: str | int | None = None) -> Overview:
-    """Of one study by its name or id, of a collection, or of all."""
+def load(database: Database, select: Callable[[Session], list[StoredStudy]] = studies.every) -> Overview:
     with database.snapshot() as session:
-        name = studies.name_of(session, which) if isinstance(which, int) else which
-        found = studies.members(session, name) if name else studies.every(session)
         live, states = workers.live(session), []
-        for study in found:
+        for study in select(session):
             counts = progress.of_study(session, study.id)
             failures = progress.failures(session, study.id) if counts.failed else ()
             states.append(StudyState(study, counts, failures, bool(workers.serving(live, study.id))))
     return Overview(states, live)
+
+
+def of_study(database: Database, study_id: int) -> Overview:
+    return load(database, lambda session: [studies.find(session, studies.name_of(session, study_id))])

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from swarmsweep.analysis.results import Results, as_number
-from swarmsweep.analysis.summaries import criterion, in_share, standing
-from swarmsweep.analysis.words import number
-from swarmsweep.trainer.arrays import Array
+from swarmsweep.analysis.summaries import criterion, in_share, rank_in_dataset
+from swarmsweep.core.arrays import Array
+from swarmsweep.core.formatting import format_number
 
 SHOWN_MEASURES = ("e_t", "e_g", "e_v", "rho_f", "diversity")
 LOG_RATIO = 20
-MOST_TICKS = 12
-MOST_LINES_TO_BRUSH = 20_000
+MAX_TICKS = 12
+MAX_LINES_TO_BRUSH = 20_000
 PLACE_DIGITS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class PlotAxis:
     name: str
     log: bool
     ticks: list[tuple[float, str]]
@@ -32,7 +32,7 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Parallel:
-    axes: list[Axis]
+    axes: list[PlotAxis]
     rows: pd.DataFrame
     measure: str  # what ranks the lines
     highlighted: Array
@@ -54,8 +54,7 @@ def _spread(values: Array, log: bool) -> Array:
         values = np.log(values) if log else values
     finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
-    places: Array = np.clip((values - low) / (high - low) if high > low else values - low + 0.5, 0, 1)
-    return places
+    return np.clip((values - low) / (high - low) if high > low else values - low + 0.5, 0, 1)
 
 
 def _round_marks(low: float, high: float, log: bool) -> list[float]:
@@ -67,35 +66,37 @@ def _round_marks(low: float, high: float, log: bool) -> list[float]:
     return [float(mark) for mark in locator.tick_values(low, high) if low <= mark <= high]
 
 
-def _number_axis(name: str, values: Array) -> Axis:
+def _number_axis(name: str, values: Array) -> PlotAxis:
     log, finite = wants_log(np.unique(values)), np.unique(values[np.isfinite(values)])
     if len(finite) < 2:
-        return Axis(name, False, [(0.5, number(float(value), 3)) for value in finite], _spread(values, False))
+        return PlotAxis(
+            name, False, [(0.5, format_number(float(value), 3)) for value in finite], _spread(values, False)
+        )
     marks = _round_marks(finite[0], finite[-1], log)
     places = _spread(np.array([finite[0], finite[-1], *marks]), log)[2:]
-    ticks = [(place, number(mark, 6)) for place, mark in zip(places.tolist(), marks, strict=True)]
-    return Axis(name, log, ticks, _spread(values, log))
+    ticks = [(place, format_number(mark, 6)) for place, mark in zip(places.tolist(), marks, strict=True)]
+    return PlotAxis(name, log, ticks, _spread(values, log))
 
 
-def _factor_axis(name: str, levels: pd.Series) -> Axis:
+def _factor_axis(name: str, levels: pd.Series) -> PlotAxis:
     levels = levels.cat.remove_unused_categories()
     names, codes = list(levels.cat.categories), levels.cat.codes.to_numpy()
     values = np.array([as_number(level) for level in names], float)
     numeric = name not in ("dataset", "variant") and bool(np.isfinite(values).all())
-    if numeric and len(names) > MOST_TICKS:
+    if numeric and len(names) > MAX_TICKS:
         return _number_axis(name, values[codes])
     log = numeric and wants_log(values)
     places = _spread(values if numeric else np.arange(len(names), dtype=float), log)
-    return Axis(name, log, list(zip(places.tolist(), names, strict=True)), places[codes])
+    return PlotAxis(name, log, list(zip(places.tolist(), names, strict=True)), places[codes])
 
 
-def _measure_axis(name: str, rows: pd.DataFrame) -> Axis:
+def _measure_axis(name: str, rows: pd.DataFrame) -> PlotAxis:
     by_dataset = rows.groupby("dataset", observed=True)[name]
     if by_dataset.ngroups == 1:
         return _number_axis(name, rows[name].to_numpy())
     log = by_dataset.apply(lambda part: wants_log(part.to_numpy())).mean() > 0.5
     places = by_dataset.transform(lambda part: _spread(part.to_numpy(), log)).to_numpy()
-    return Axis(name, bool(log), [(0.0, "min"), (1.0, "max")], places)
+    return PlotAxis(name, bool(log), [(0.0, "min"), (1.0, "max")], places)
 
 
 def parallel(results: Results, measure: str | None = None, share: float = 0.2, best: bool = True) -> Parallel:
@@ -112,13 +113,13 @@ def parallel(results: Results, measure: str | None = None, share: float = 0.2, b
         f"and each data set's {'best' if best else 'worst'} is dashed."
     )
     highlighted, extreme = (in_share(results, measure, each, best).to_numpy() for each in (share, 0))
-    return Parallel(axes, rows.assign(place=standing(results, measure)), measure, highlighted, extreme, caption)
+    return Parallel(axes, rows.assign(place=rank_in_dataset(results, measure)), measure, highlighted, extreme, caption)
 
 
 def _cell_text(cell: Any) -> str:
     """A Sobol level has twelve digits, which are too many to read."""
     is_long_level = isinstance(cell, str) and "." in cell and len(cell) > 7 and as_number(cell) is not None
-    return number(float(cell), 5) if is_long_level else number(cell)
+    return format_number(float(cell), 5) if is_long_level else format_number(cell)
 
 
 def for_browser(plot: Parallel) -> dict[str, Any]:

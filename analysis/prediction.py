@@ -9,24 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from swarmsweep.core.arrays import Array
+from swarmsweep.core.errors import SwarmsweepError, errors_prefixed_with
+from swarmsweep.core.registry import registry
+from swarmsweep.core.validation import known_name
+from swarmsweep.datasets.series import windows
+from swarmsweep.datasets.tables import formats
+from swarmsweep.datasets.tables.columns import Columns, label_key
+from swarmsweep.datasets.tables.sheet import Sheet, plain
 from swarmsweep.db import reading, results
 from swarmsweep.db.arrays import load_dataset
 from swarmsweep.db.connection import Database
 from swarmsweep.study import plugins
-from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.study.plugin_source import REST
-from swarmsweep.study.series import lags_of, windows
-from swarmsweep.study.tables import formats
-from swarmsweep.study.tables.columns import Columns, label_key
-from swarmsweep.study.tables.entry import blamed_on
-from swarmsweep.study.tables.sheet import Sheet, plain
-from swarmsweep.study.values import known_name
-from swarmsweep.trainer.activations import ACTIVATIONS
-from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.catalogue import VERSIONS
-from swarmsweep.trainer.data import Split, network_for
 from swarmsweep.trainer.model import Model
-from swarmsweep.trainer.outcome import Outcome, final_measures
+from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.outcome import Outcome
+from swarmsweep.trainer.problem import problem_for
+from swarmsweep.trainer.problems.network.activations import ACTIVATIONS
 
 log = logging.getLogger(__name__)
 
@@ -37,19 +37,21 @@ class Predictor:
     def __init__(self, database: Database, run_id: str) -> None:
         with database.read() as session:
             run = reading.finished_run(session, run_id)
-            self._data = load_dataset(session, run.dataset_id)
-            outcome = results.load_outcome(session, run.run_id, run.settings["precision"])
-        self._model = Model(run.settings, outcome.model, outcome.weights, len(self._data.classes))
+            self._data = load_dataset(session, run.setup.dataset_id)
+            outcome = results.load_outcome(session, run)
+        self._model = Model(run.setup.settings, outcome.model, outcome.weights, len(self._data.classes))
         self._check_code(run, outcome)
 
     def _check_code(self, run: reading.StoredRun, outcome: Outcome) -> None:
         """Other code for an activation would make another network of the same weights."""
         plugins.load()
-        trained_with = dict(each.split("=") for each in (run.settings.get("plugins") or "").split(", ") if each)
-        for name in {str(run.settings.get(key)) for key in ("activation", "output_activation")} & trained_with.keys():
-            known_name(name, ACTIVATIONS, "plug-in activation", f"Run {run.run_id}")
-            then, now = trained_with[name], VERSIONS.get(id(ACTIVATIONS[name]), "")
-            plugins.check_unchanged(f"{name}={now}")
+        settings = run.setup.settings
+        installed = {name: plugin for (kind, name), plugin in registry.plugins.items() if kind == "activation"}
+        for name in {settings["activation"], settings.get("output_activation", "")} - ACTIVATIONS.keys() - {""}:
+            plugins.check_unchanged(
+                name, installed[known_name(name, installed, "plug-in activation", f"Run {run.run_id}")]
+            )
+            then, now = settings.plugin_versions[name], installed[name].version
             if now != then and not (now.partition(REST)[0] == then and self._gives_its_stored_errors(run, outcome)):
                 raise SwarmsweepError(
                     f"Run {run.run_id} was trained with the plug-in code {name}={then}, and this installation has "
@@ -58,10 +60,9 @@ class Predictor:
 
     def _gives_its_stored_errors(self, run: reading.StoredRun, outcome: Outcome) -> bool:
         """The evidence where a stored version covers only the plug-in's main package."""
-        split = Split(self._data, run.settings, run.seed)
-        network = network_for(self._data, run.settings, split.train.inputs.shape[1])
+        objective = problem_for(self._data, run.setup.settings).objective([Run(run.setup.settings, run.seed)], None)
         with np.errstate(all="ignore"):
-            found, _ = final_measures(self._data, network, split, outcome.weights)
+            found = objective.solution(0, outcome.weights).measures
         return all(math.isclose(found[name] or 0, outcome.measures[name] or 0) for name in ("e_t", "e_g"))
 
     def typed_classes(self) -> dict[str, Any]:
@@ -75,7 +76,7 @@ class Predictor:
     def on_file(self, path: Path, header: bool | None, decimal: str | None, sheet: str | None) -> dict[str, list[Any]]:
         if decimal not in (None, ".", ","):
             raise SwarmsweepError(f'The decimal mark must be "." or ",", not {decimal!r}.')
-        with blamed_on(path):
+        with errors_prefixed_with(path):
             found = formats.read_file(path, [*self._data.input_names, *self._data.target_names], header, sheet)
             return self.on_sheet(found, decimal)
 
@@ -84,9 +85,9 @@ class Predictor:
         lead: list[Any] = []
         if data.task == "series" and plain(data.input_names[0]) not in map(plain, sheet.names):
             series = np.column_stack([_values(sheet, columns, i, ()) for i in _locate(sheet, data.target_names)])
-            if len(series) < (reach := max(lags := lags_of(data))):
+            if len(series) < (reach := max(data.lags)):
                 raise SwarmsweepError(f"a prediction needs {reach} earlier values, and there are {len(series)}.")
-            inputs, lead = windows(series, lags), [None] * reach
+            inputs, lead = windows(series, data.lags), [None] * reach
         else:
             where = _locate(sheet, data.input_names)
             labels = data.categories or [()] * len(where)
@@ -124,5 +125,4 @@ def _values(sheet: Sheet, columns: Columns, index: int, known: Sequence[str]) ->
             f"Column {sheet.names[index]!r} has categories that training never saw: {', '.join(new[:10])}"
         )
     lookup = np.array([*(codes.get(label_key(label), -1) for label in labels), np.nan])
-    values: Array = lookup[np.nan_to_num(rows, nan=-1).astype(int)]
-    return values
+    return lookup[np.nan_to_num(rows, nan=-1).astype(int)]

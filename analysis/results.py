@@ -1,7 +1,6 @@
 """A study's finished runs as a DataFrame, with what is missing from them."""
 
 import math
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,17 +8,20 @@ from typing import Any, Self
 
 import pandas as pd
 
-from swarmsweep.analysis.words import counted, listed
-from swarmsweep.db import progress, reading, studies, views
+from swarmsweep.core.errors import SwarmsweepError, suggest
+from swarmsweep.core.formatting import join_names, pluralise
+from swarmsweep.core.measures import Measure
+from swarmsweep.core.registry import registry
+from swarmsweep.core.validation import known_name
+from swarmsweep.db import columns, progress, reading, studies
 from swarmsweep.db.connection import Database
 from swarmsweep.db.reading import StoredCell
 from swarmsweep.db.studies import StoredStudy
-from swarmsweep.study.errors import SwarmsweepError, suggest
-from swarmsweep.study.values import known_name
-from swarmsweep.trainer.measures import MEASURES
+from swarmsweep.study import plugins
+from swarmsweep.study.study import parse_config_id
 
 UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like numbers
-CELL = ["dataset", "config_id"]
+CELL, REPLICATE = ["dataset", "config_id"], ["seed", "fold"]
 
 
 class NoResultsError(SwarmsweepError):
@@ -40,11 +42,12 @@ def as_number(level: str) -> float | None:
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`runs` has dataset, config_id and each factor as ordered categories of text, then seed and the measures."""
+    """`runs` has dataset, config_id and each factor as ordered categories of text, then seed, fold and the measures."""
 
     name: str
     runs: pd.DataFrame
     factors: list[str]
+    declared: Mapping[str, Measure]
     gaps: list[str] = field(default_factory=list)  # sentences on runs that are missing
 
     def levels(self, column: str) -> list[str]:
@@ -56,8 +59,8 @@ class Results:
 
     @cached_property
     def measures(self) -> list[str]:
-        numbers = self.runs.select_dtypes("float").columns
-        return [name for name in numbers if name != "seconds" and self.runs[name].notna().any()]
+        """Those that have values."""
+        return [name for name in self.runs if name in self.declared and self.runs[name].notna().any()]
 
     @cached_property
     def mixes_encodings(self) -> bool:
@@ -72,11 +75,11 @@ class Results:
             notes.append("Each encoding has its own unit for e_t and e_g, so encodings are ranked by error_rate.")
         if overflowed := int(self.runs.get("overflowed", pd.Series()).sum()):
             notes.append(
-                f"{counted(overflowed, 'run')} overflowed. They are kept: an infinite value ranks last, and "
+                f"{pluralise(overflowed, 'run')} overflowed. They are kept: an infinite value ranks last, and "
                 "makes its mean infinite."
             )
         if "e_t" in self.runs and (perfect := int((self.runs["e_t"] == 0).sum())):
-            notes.append(f"{counted(perfect, 'run')} reached e_t = 0, where rho_f is infinite or undefined.")
+            notes.append(f"{pluralise(perfect, 'run')} reached e_t = 0, where rho_f is infinite or undefined.")
         sizes = self.runs.groupby(CELL, observed=True).size()
         if sizes.min() < sizes.max():
             notes.append(f"n is unequal: configurations have from {sizes.min()} to {sizes.max()} runs.")
@@ -90,9 +93,9 @@ class Results:
         return pd.concat(parts, axis=1).reset_index()
 
     def measure(self, name: str) -> str:
-        name = known_name(name, [*MEASURES, *self.measures], "measure", self.name)
+        name = known_name(name, self.declared, "measure", self.name)
         if name not in self.measures:
-            raise SwarmsweepError(f"No run here has {name}. These have values: {listed(self.measures)}.")
+            raise SwarmsweepError(f"No run here has {name}. These have values: {join_names(self.measures)}.")
         return name
 
     def find_level(self, column: str, wanted: Any) -> str:
@@ -126,20 +129,14 @@ class StoredResults(Results):
 
     @cached_property
     def traced(self) -> list[str]:
-        """The measures other than errors that have traces."""
-        with self.database.read() as session:
-            names = [name for name, kind in views.known_columns(session).items() if kind == views.TRACED]
-        return [name for name in ("diversity", *names) if name in self.measures]
+        return [name for name in self.measures if self.declared[name].traced]
 
     def at(self, evaluations: int, measure: str) -> Results:
         """The same runs with `measure` as it stood at a smaller budget."""
-        traced = ["e_t", "e_g", "rho_f", "e_v"]
-        if measure not in traced:
-            traced += self.traced
-        if measure not in traced:
-            raise SwarmsweepError(f"{measure} has no trace. At a budget there are {listed(traced)}.")
+        if measure not in (traced := [*self.traced, "rho_f"]):
+            raise SwarmsweepError(f"{measure} has no trace. At a budget there are {join_names(traced)}.")
         present = set(self.runs.groupby(CELL, observed=True).groups)
-        least = min(c.settings["evaluations"] for c in self.cells if (c.dataset, c.config_id) in present)
+        least = min(c.settings.evaluations for c in self.cells if (c.dataset, c.config_id) in present)
         if evaluations > least:
             raise SwarmsweepError(f"Some runs have a budget of only {least:,} evaluations, not {evaluations:,}.")
         runs = self.runs.copy()
@@ -167,7 +164,7 @@ def load(database: Database, name: str) -> StoredResults:
         cells = reading.cells(session, study.id)
         rows = reading.finished_runs(session, study.id)
         runs = pd.DataFrame.from_records(list(map(tuple, rows.all())), columns=list(rows.keys()))
-        measures = [name for name in views.measure_values(session) if name in runs]
+        declared = columns.measures(session)
         counts = progress.of_study(session, study.id)
     if runs.empty:
         raise NoResultsError(f"{name} has no results yet. `swarmsweep status` shows how far it is.")
@@ -183,58 +180,50 @@ def load(database: Database, name: str) -> StoredResults:
     encodings = [(cell.dataset, cell.position, cell.settings.get("encoding")) for cell in cells]
     runs = runs.merge(pd.DataFrame(encodings, columns=["dataset", "position", "encoded_as"]))
     runs["dataset"] = _ordered(runs["dataset"], study.definition["datasets"])
-    runs = runs.join(configurations, on="position").sort_values(["dataset", "position", "seed"], ignore_index=True)
-    runs = runs.astype(dict.fromkeys(measures, float) | {"overflowed": bool})
+    runs = runs.join(configurations, on="position").sort_values(["dataset", "position", *REPLICATE], ignore_index=True)
+    runs = runs.astype({name: float for name in declared if name in runs} | {"overflowed": bool})
 
     gaps = []
     if unfinished := counts.total - counts.failed - len(runs):
         gaps.append(f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet.")
     if counts.failed:
-        gaps.append(f"{counted(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes.")
-    return StoredResults(name, runs, factors, gaps, database=database, study=study, cells=cells)
+        gaps.append(f"{pluralise(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes.")
+    return StoredResults(name, runs, factors, declared, gaps, database=database, study=study, cells=cells)
 
 
 def _levels_in_config_ids(runs: pd.DataFrame) -> dict[str, pd.Series]:
-    """One study's rows name their own factors. The variant comes last, and its name may hold anything."""
+    """One study's rows name their own factors."""
     if "config_id" not in runs or ("study" in runs and runs["study"].nunique() > 1):
         return {}
-    found = {
-        key: dict(re.findall(r"(\w+)=((?<=variant=).*|\S+)", key)) for key in runs["config_id"].astype(str).unique()
-    }
-    return dict(
-        pd.DataFrame.from_dict(found, orient="index")
-        .reindex(runs["config_id"].astype(str))
-        .set_axis(runs.index)
-        .items()
-    )
+    ids = runs["config_id"].astype(str)
+    found = pd.DataFrame.from_dict({key: parse_config_id(key) for key in ids.unique()}, orient="index")
+    return dict(found.reindex(ids).set_axis(runs.index).items())
 
 
 def _varying_parameters(runs: pd.DataFrame, by: str | None) -> dict[str, pd.Series]:
-    from swarmsweep.study import plugins
-    from swarmsweep.trainer.catalogue import PARAMETERS
-
-    plugins.load()
-    names = [name for name in dict.fromkeys([by, "variant", *PARAMETERS]) if name in runs and name != "config_id"]
+    names = [
+        name for name in dict.fromkeys([by, "variant", *registry.parameters]) if name in runs and name != "config_id"
+    ]
     if "evaluations" in names and "iterations" in names:  # one of the two only follows from the other
-        names.remove(
-            "evaluations"
-            if runs["evaluations"].nunique() > runs["iterations"].nunique() or by == "iterations"
-            else "iterations"
-        )
+        follows = runs["evaluations"].nunique() > runs["iterations"].nunique() or by == "iterations"
+        names.remove("evaluations" if follows else "iterations")
     varying = runs.groupby("dataset", observed=True)[names].nunique(dropna=False).max() > 1
     return {str(name): runs[name] for name in names if varying[name] or name == by}
 
 
-def from_frame(frame: pd.DataFrame, by: str | None) -> Results:
+def results_from_dataframe(frame: pd.DataFrame, by: str | None) -> Results:
     """Rows like those of the `results` view, of one study or of several."""
-    runs = frame.reset_index(drop=True).astype({name: float for name in MEASURES if name in frame})
+    plugins.load()
+    runs = frame.reset_index(drop=True).astype({name: float for name in registry.measures if name in frame})
+    runs["fold"] = runs["fold"].fillna(0).astype(int) if "fold" in runs else 0
     levels = _levels_in_config_ids(runs)
     if missing := [name for name in ("dataset", "seed", by) if name and name not in runs and name not in levels]:
-        raise SwarmsweepError(f"The DataFrame has no column {listed(missing)}.")
+        raise SwarmsweepError(f"The DataFrame has no column {join_names(missing)}.")
     if not levels or by not in (None, "config_id", *levels):
         levels = _varying_parameters(runs, by)
     texts = {name: values.astype(object).map(level_text) for name, values in levels.items()}
     config_ids = pd.Series("", runs.index).str.cat([f"{name}=" + text for name, text in texts.items()], sep=" ")
     texts |= {"dataset": runs["dataset"].astype(str), "config_id": config_ids.str.strip()}
     runs = runs.assign(encoded_as=runs.get("encoding"), **{n: _ordered(t.rename(n), t) for n, t in texts.items()})
-    return Results("DataFrame", runs, list(levels))
+    others = {name: Measure(name) for name in runs.select_dtypes("float") if name != "seconds"}
+    return Results("DataFrame", runs, list(levels), others | registry.measures)

@@ -12,8 +12,8 @@ from swarmsweep.analysis.parallel import PLACE_DIGITS, Parallel
 from swarmsweep.analysis.results import CELL, StoredResults
 from swarmsweep.analysis.summaries import extent
 from swarmsweep.analysis.table import Table
-from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.measures import TRACES
+from swarmsweep.core.arrays import Array
+from swarmsweep.db.columns import USUAL_TRACES
 
 CURVE_POINTS = 48
 
@@ -39,7 +39,7 @@ def runs_of(results: StoredResults, plot: Parallel, chosen: Array) -> StoredResu
 
 def tables(results: StoredResults, plot: Parallel, chosen: Array) -> list[Table]:
     """There is no test here: lines that were picked by eye would pass one too easily."""
-    rows, measure = [], plot.measure
+    rows, measure, declared = [], plot.measure, results.declared[plot.measure]
     for dataset, lines in plot.rows.assign(chosen=chosen).groupby("dataset", observed=True):
         if len(inside := lines[lines["chosen"]]):
             rows.append(
@@ -48,7 +48,7 @@ def tables(results: StoredResults, plot: Parallel, chosen: Array) -> list[Table]
                     "selected": f"{len(inside)} of {len(lines)}",
                     f"median {measure}": inside[measure].median(),
                     "of the rest": lines.loc[~lines["chosen"], measure].median() if len(inside) < len(lines) else None,
-                    f"lowest {measure}": inside[measure].min(),
+                    f"{declared.best} {measure}": declared.sign * (declared.sign * inside[measure]).min(),
                     "median rank": inside["place"].median(),
                     **{factor: extent(inside[factor]) for factor in results.factors},
                 }
@@ -63,12 +63,16 @@ def tables(results: StoredResults, plot: Parallel, chosen: Array) -> list[Table]
     ]
 
 
+def curve_units(results: StoredResults) -> dict[str, str]:
+    return {name: results.declared[name].unit for name in USUAL_TRACES}
+
+
 def median_curves(results: StoredResults) -> dict[str, Any]:
     """For one data set: each configuration's median traces at a few budgets, and the lowest value of each trace."""
     x, found = traces.budgets(results.runs, CURVE_POINTS), {}
     by_configuration = results.runs.reset_index(drop=True).groupby("config_id", observed=True).indices
     lowest = {}
-    for name in TRACES:
+    for name in USUAL_TRACES:
         values = traces.sampled(results.database, results.runs, name, x)
         medians = np.array([traces.quartiles(values[rows])[1] for rows in by_configuration.values()], float)
         drawable = np.isfinite(medians) & (medians > 0)

@@ -3,22 +3,21 @@
 Estimates and effects are of the second sample against the first.
 """
 
-import gc
 import math
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
-from swarmsweep.trainer.arrays import Array
+from swarmsweep.core.arrays import Array
 
 HUGE = 1e300  # stands in for infinity, so that two overflowed runs tie
-MOST_FOR_ESTIMATE = 500  # larger samples are thinned to this many quantiles before all pairs are formed
-MOST_FOR_PERMUTATION = 13  # SciPy's own bounds for its exact methods
-MOST_FOR_EXACT = 50
+MAX_FOR_ESTIMATE = 500  # larger samples are thinned to this many quantiles before all pairs are formed
+MAX_FOR_PERMUTATION = 13  # SciPy's own bounds for its exact methods
+MAX_FOR_EXACT = 50
 CHUNK_VALUES = 2_000_000
 
 LOWER, HIGHER, NOT_SHOWN, UNDECIDED, TIED = ("lower", "higher", "no difference shown", "cannot be decided", "all tied")
@@ -28,7 +27,7 @@ Columns = dict[str, Array | float]
 
 def _thinned(ordered: Array) -> Array:
     n = ordered.shape[1]
-    keep = min(n, MOST_FOR_ESTIMATE)
+    keep = min(n, MAX_FOR_ESTIMATE)
     return ordered[:, ((np.arange(keep) + 0.5) * n / keep).astype(int)]
 
 
@@ -54,8 +53,7 @@ def _groups(keys: Array) -> Iterator[tuple[int, Array]]:
 
 
 def _has_ties(values: Array) -> Array:
-    tied: Array = (np.diff(np.sort(values, axis=1), axis=1) == 0).any(axis=1)
-    return tied
+    return (np.diff(np.sort(values, axis=1), axis=1) == 0).any(axis=1)
 
 
 def _signed_rank(first: Array, second: Array, alternative: str, alpha: float) -> Columns:
@@ -75,13 +73,13 @@ def _signed_rank(first: Array, second: Array, alternative: str, alpha: float) ->
         ranks = np.sign(kept) * stats.rankdata(np.abs(kept), axis=1)
         effect[rows] = ranks.sum(axis=1) / (count * (count + 1) / 2)
         for tied, part in _groups(_has_ties(np.abs(kept))):
-            method = "asymptotic" if tied or count > MOST_FOR_EXACT else "exact"
-            if tied and count <= MOST_FOR_PERMUTATION:
+            method = "asymptotic" if tied or count > MAX_FOR_EXACT else "exact"
+            if tied and count <= MAX_FOR_PERMUTATION:
                 method = stats.PermutationMethod(batch=256)
             patterns, which = np.unique(ranks[part], axis=0, return_inverse=True) if tied else (ranks[part], ...)
             p[rows[part]] = stats.wilcoxon(patterns, alternative=alternative, method=method, axis=1).pvalue[which]
-    least_p = np.minimum(1, _tails(alternative) * 0.5**untied)
-    return found | {"effect": effect, "p": np.maximum(p, least_p), "least_p": least_p}
+    min_p = np.minimum(1, _tails(alternative) * 0.5**untied)
+    return found | {"effect": effect, "p": np.maximum(p, min_p), "min_p": min_p}
 
 
 def _mann_whitney(first: Array, second: Array, alternative: str, alpha: float) -> Columns:
@@ -91,8 +89,8 @@ def _mann_whitney(first: Array, second: Array, alternative: str, alpha: float) -
     p, u = np.ones(len(first)), np.zeros(len(first))
     for _, rows in _groups(_has_ties(np.hstack([first, second]))):  # SciPy picks one method for a whole call
         u[rows], p[rows] = stats.mannwhitneyu(second[rows], first[rows], alternative=alternative, axis=1)
-    least_p = min(1, _tails(alternative) / math.comb(m + n, m))
-    return found | {"effect": 2 * u / (m * n) - 1, "p": np.maximum(p, least_p), "least_p": least_p}
+    min_p = min(1, _tails(alternative) / math.comb(m + n, m))
+    return found | {"effect": 2 * u / (m * n) - 1, "p": np.maximum(p, min_p), "min_p": min_p}
 
 
 def _t_test(paired: bool) -> Callable[[Array, Array, str, float], Columns]:
@@ -100,7 +98,7 @@ def _t_test(paired: bool) -> Callable[[Array, Array, str, float], Columns]:
         if paired:
             run, spread = stats.ttest_rel, np.std(second - first, axis=1, ddof=1)
         else:
-            run = lambda *a, **k: stats.ttest_ind(*a, **k, equal_var=False)  # noqa: E731
+            run = partial(stats.ttest_ind, equal_var=False)
             spread = np.sqrt((np.var(first, axis=1, ddof=1) + np.var(second, axis=1, ddof=1)) / 2)
         low, high = run(second, first, axis=1).confidence_interval(1 - alpha)
         estimate = second.mean(axis=1) - first.mean(axis=1)
@@ -113,7 +111,7 @@ def _t_test(paired: bool) -> Callable[[Array, Array, str, float], Columns]:
             "high": high,
             "effect": estimate / spread,
             "p": p,
-            "least_p": 1.0 - usable,
+            "min_p": 1.0 - usable,
         }
 
     return test
@@ -137,11 +135,11 @@ def two_sample(test: str, first: Array, second: Array, alternative: str, alpha: 
         first, second = np.where(unpaired, np.nan, first), np.where(unpaired, np.nan, second)
     n_a, n_b = (~np.isnan(first)).sum(axis=1), (~np.isnan(second)).sum(axis=1)
     found = {name: np.full(len(first), np.nan) for name in ("estimate", "low", "high", "effect")}
-    found |= {"p": np.ones(len(first)), "least_p": np.ones(len(first))}
+    found |= {"p": np.ones(len(first)), "min_p": np.ones(len(first))}
     tied = np.zeros(len(first), bool)
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # such samples get a verdict below
         for _, alike in _groups(n_a * (second.shape[1] + 1) + n_b):
-            pairs = min(n_a[alike[0]], MOST_FOR_ESTIMATE) * min(n_b[alike[0]], MOST_FOR_ESTIMATE)
+            pairs = min(n_a[alike[0]], MAX_FOR_ESTIMATE) * min(n_b[alike[0]], MAX_FOR_ESTIMATE)
             for rows in np.array_split(alike, math.ceil(len(alike) * pairs / CHUNK_VALUES)) if pairs else ():
                 a, b = (part[~np.isnan(part)].reshape(len(rows), -1) for part in (first[rows], second[rows]))
                 for name, values in TESTS[test](a, b, alternative.replace("_", "-"), alpha).items():
@@ -154,23 +152,20 @@ def two_sample(test: str, first: Array, second: Array, alternative: str, alpha: 
 
 
 def adjusted(p: Array, correction: str) -> Array:
-    if correction == "none" or not len(p):
-        return p
-    gc.freeze()  # statsmodels' Holm collects garbage, which takes a hundred times as long as its work
-    try:
-        corrected: Array = multipletests(p, method=correction)[1]
-    finally:
-        gc.unfreeze()
-    return corrected
+    if correction != "holm":
+        return p if correction == "none" else np.minimum(1, p * len(p))
+    order, corrected = p.argsort(), np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(1, corrected)
 
 
 def with_verdicts(tests: pd.DataFrame, correction: str, alpha: float) -> pd.DataFrame:
     """Correct the rows as one family, and say what each shows."""
     p = adjusted(tests["p"].to_numpy(), correction)
-    unreachable = adjusted(tests["least_p"].to_numpy(), correction) > alpha
+    unreachable = adjusted(tests["min_p"].to_numpy(), correction) > alpha
     verdicts = np.select(
         [tests["tied"], (p <= alpha) & (tests["effect"] < 0), p <= alpha, unreachable],
         [TIED, LOWER, HIGHER, UNDECIDED],
         NOT_SHOWN,
     )
-    return tests.drop(columns=["tied", "least_p"]).assign(p_adjusted=p, verdict=verdicts)
+    return tests.drop(columns=["tied", "min_p"]).assign(p_adjusted=p, verdict=verdicts)

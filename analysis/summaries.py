@@ -7,11 +7,11 @@ import pandas as pd
 
 from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.table import Table
-from swarmsweep.analysis.words import listed, number
-from swarmsweep.trainer.measures import MEASURES, SQUARED_ERRORS
+from swarmsweep.core.formatting import format_number, join_names
+from swarmsweep.core.measures import SQUARED_TARGET_UNITS
 
-MOST_COLUMNS = 6
-MOST_ROWS = 200
+MAX_COLUMNS = 6
+MAX_ROWS = 200
 SHARE = 0.2
 
 
@@ -23,31 +23,27 @@ def statistics(results: Results, measure: str) -> pd.DataFrame:
 
 
 def mean_table(results: Results, measure: str) -> Table:
-    data = statistics(results, measure)
+    data, declared = statistics(results, measure), results.declared[measure]
     texts = [
-        f"{number(m)} ({number(sd, 2)})".removesuffix(" ()") for m, sd in zip(data["mean"], data["sd"], strict=True)
+        f"{format_number(m)} ({format_number(sd, 2)})".removesuffix(" ()")
+        for m, sd in zip(data["mean"], data["sd"], strict=True)
     ]
-    lowest = data["mean"] == data.groupby("dataset", observed=True)["mean"].transform("min")
-    contest = data["config_id"].nunique() > 1 and not (results.mixes_encodings and measure in SQUARED_ERRORS)
-    index, columns = CELL if data["config_id"].nunique() <= MOST_COLUMNS else CELL[::-1]
-    cells = data.assign(text=texts, lowest=lowest & contest)
+    best = (declared.sign * data["mean"]).groupby(data["dataset"], observed=True).rank(method="min") == 1
+    contest = data["config_id"].nunique() > 1 and not (
+        results.mixes_encodings and declared.unit == SQUARED_TARGET_UNITS
+    )
+    index, columns = CELL if data["config_id"].nunique() <= MAX_COLUMNS else CELL[::-1]
+    cells = data.assign(text=texts, best=best & contest)
     text, bold = (
-        cells.pivot(index=index, columns=columns, values=v).sort_index().sort_index(axis=1) for v in ("text", "lowest")
+        cells.pivot(index=index, columns=columns, values=v).sort_index().sort_index(axis=1) for v in ("text", "best")
     )
-    caption = f"Mean (standard deviation) over seeds.{' The lowest on each data set is in bold.' * contest}"
-    if len(text) > MOST_ROWS:
-        caption += f" Shown are the first {MOST_ROWS} of {len(text):,} rows; the CSV form has all."
-    return Table(
-        f"mean-{measure}",
-        f"{MEASURES[measure].capitalize()} ({measure})" if measure in MEASURES else measure,
-        caption,
-        data,
-        [index, *map(str, text.columns)],
-        [[str(name), *row] for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)][
-            :MOST_ROWS
-        ],
-        {(int(row), int(column) + 1) for row, column in np.argwhere(bold.eq(True).to_numpy())},
-    )
+    caption = f"Mean (standard deviation) over seeds.{f' The {declared.best} on each data set is in bold.' * contest}"
+    if len(text) > MAX_ROWS:
+        caption += f" Shown are the first {MAX_ROWS} of {len(text):,} rows; the CSV form has all."
+    rows = [[str(name), *row] for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)]
+    header, places = [index, *map(str, text.columns)], np.argwhere(bold.eq(True).to_numpy()).tolist()
+    bold_cells = {(row, column + 1) for row, column in places}
+    return Table(f"mean-{measure}", declared.title, caption, data, header, rows[:MAX_ROWS], bold_cells)
 
 
 def criterion(results: Results) -> str:
@@ -64,14 +60,15 @@ def selection_note(results: Results) -> str:
     return f"Picking the best configuration by {measure} flatters it, since the same patterns choose and judge.{advice}"
 
 
-def standing(results: Results, measure: str, ties: str = "first") -> pd.Series:
-    """Each row of `results.means` by its place on its data set: 1 is the lowest mean."""
-    return results.means.groupby("dataset", observed=True)[measure].rank(method=ties)
+def rank_in_dataset(results: Results, measure: str, ties: str = "first") -> pd.Series:
+    """Each row of `results.means` by its place on its data set: 1 is the best mean."""
+    by_dataset = results.means.groupby("dataset", observed=True)[measure]
+    return by_dataset.rank(method=ties, ascending=results.declared[measure].sign > 0)
 
 
 def in_share(results: Results, measure: str, share: float, best: bool) -> pd.Series:
     """Which rows of `results.means` are in the top or bottom share of their data set; at least one is."""
-    place = standing(results, measure)
+    place = rank_in_dataset(results, measure)
     count = place.groupby(results.means["dataset"], observed=True).transform("max")
     return (place if best else count + 1 - place) <= (count * share).round().clip(lower=1)
 
@@ -90,8 +87,9 @@ def extremes_table(results: Results, best: bool) -> Table:
 def extent(levels: pd.Series) -> str:
     present = list(levels.cat.remove_unused_categories().cat.categories)
     if len(present) > 1 and all(as_number(level) is not None for level in present):
-        return f"[{', '.join(end if end == 'none' else number(float(end), 5) for end in (present[0], present[-1]))}]"
-    return listed(present)
+        low, high = (end if end == "none" else format_number(float(end), 5) for end in (present[0], present[-1]))
+        return f"[{low}, {high}]"
+    return join_names(present)
 
 
 def extents_table(results: Results, best: bool) -> Table:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from swarmsweep.analysis.words import number
-from swarmsweep.db.spreadsheet import inert
+from swarmsweep.core.formatting import escape_formula, format_number
 
 _NUMBER = re.compile(r"[-\[]?(\d|inf)[-+\d.,einf ()\[\]%]*")
 
@@ -28,7 +27,7 @@ class Table:
     @classmethod
     def of(cls, name: str, title: str, caption: str, data: pd.DataFrame, shown: pd.DataFrame | None = None) -> "Table":
         shown = data if shown is None else shown
-        rows = [[number(value) for value in row] for row in shown.astype(object).to_numpy().tolist()]
+        rows = [[format_number(value) for value in row] for row in shown.astype(object).to_numpy().tolist()]
         return cls(name, title, caption, data, [str(column) for column in shown.columns], rows)
 
     @property
@@ -48,10 +47,10 @@ class Table:
         return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
     def csv(self) -> str:
-        data = self.data.rename(columns=inert)
+        data = self.data.rename(columns=escape_formula)
         for index, kind in enumerate(data.dtypes):
             if not pd.api.types.is_numeric_dtype(kind):
-                data.isetitem(index, pd.Series(list(map(inert, data.iloc[:, index])), data.index, object))
+                data.isetitem(index, pd.Series(list(map(escape_formula, data.iloc[:, index])), data.index, object))
         return str(data.to_csv(index=False, lineterminator="\n"))
 
     def latex(self) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from swarmsweep.core.arrays import Array
 from swarmsweep.db import bulk
 from swarmsweep.db.connection import Database
-from swarmsweep.trainer.arrays import Array
 
 CHUNK_VALUES = 1_000_000
 POINTS = 150
@@ -45,5 +45,4 @@ def quartiles(values: Array) -> Array:
     """(3, evaluations): the lower quartile, median and upper quartile over runs. Infinity stays infinity."""
     ordered = np.sort(values, axis=0)
     places = np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1)
-    found: Array = ordered[np.floor(places).astype(int)] / 2 + ordered[np.ceil(places).astype(int)] / 2
-    return found
+    return ordered[np.floor(places).astype(int)] / 2 + ordered[np.ceil(places).astype(int)] / 2

@@ -11,7 +11,6 @@ import random
 import resource
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -22,13 +21,14 @@ from functools import partial
 
 import psutil
 import redis
-from common import Site, cluster, laptop
+from common import ARGUMENTS, QUICK, Site, cluster, laptop
 from slow_link import slow_link
 
-from swarmsweep.db import results
-from swarmsweep.db.connection import Database
+from swarmsweep.core.errors import UnavailableError
+from swarmsweep.db import reading, results
+from swarmsweep.db.connection import Database, Session
 from swarmsweep.services.stack import Stack
-from swarmsweep.study.errors import UnavailableError
+from swarmsweep.trainer.outcome import Outcome
 
 WORKERS = 3
 FROZEN_SECONDS = 20  # past the lease
@@ -44,8 +44,10 @@ gcpso = {{ iterations = 600, algorithm = "gcpso" }}
 niches = {{ iterations = 150, algorithm = "niche_pso" }}
 stopping = {{ iterations = 900, stop = "stagnation", patience = 30 }}
 """
-LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2\n[params]\niterations = 60000\nalgorithm = "gcpso"\n'
-LARGE = 'name = "large"\ndatasets = ["iris"]\nseeds = 12\n[params]\niterations = 1\nhidden = 5000\nswarm_size = 400\n'
+LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2'
+LONG += f'\n[params]\niterations = {6000 if QUICK else 60000}\nalgorithm = "gcpso"\n'
+LARGE = f'name = "large"\ndatasets = ["iris"]\nseeds = {1 if QUICK else 12}'
+LARGE += "\n[params]\niterations = 1\nhidden = 5000\nswarm_size = 400\n"
 POISONED = 'name = "poisoned"\ndatasets = ["servo"]\nseeds = {seeds}\n[params]\niterations = 50\nhidden = 3\n'
 POISON = """
 import sys
@@ -66,6 +68,9 @@ if "swarmsweep.worker.child" in sys.orig_argv:
 @contextmanager
 def small_disk() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
+        if QUICK:  # nothing is filled, so no root is needed
+            yield folder
+            return
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1g", "tmpfs", folder], check=True)
         try:
             yield folder
@@ -103,7 +108,7 @@ class Chaos:
         self.extend()
 
     def extend(self) -> None:
-        self.seeds += 40
+        self.seeds += 2 if QUICK else 40
         self.distant.run("submit", self.site.write("chaos.toml", STUDY.format(seeds=self.seeds)))
 
     def victim(self) -> list[psutil.Process]:
@@ -205,14 +210,15 @@ def recovery_seconds(chaos: Chaos, database: Database) -> float:
         time.sleep(0.1)
 
 
+def outcome(session: Session, run_id: str) -> Outcome:
+    return results.load_outcome(session, reading.finished_run(session, run_id))
+
+
 def compare(disturbed: Database, calm: Database) -> str:
     with disturbed.read() as ours, calm.read() as theirs:
         expected = set(theirs.run("SELECT run_id FROM results").scalars())
         found = Counter(ours.run("SELECT run_id FROM results").scalars())
-        different = sum(
-            bool(results.load_outcome(ours, run, "float32").differences(results.load_outcome(theirs, run, "float32")))
-            for run in found
-        )
+        different = sum(bool(outcome(ours, run).differences(outcome(theirs, run))) for run in found)
         again = ours.run("SELECT count(*) FROM result WHERE attempts > 1").scalar_one()
     lost, duplicated = len(expected - found.keys()), found.total() - len(found)
     runs = f"{len(expected):,} runs ({again} taken more than once)"
@@ -222,7 +228,7 @@ def compare(disturbed: Database, calm: Database) -> str:
 def main(faults: int, seed: int) -> None:
     with (
         small_disk() as disk,
-        cluster(parent=disk, checkpoint_seconds="2") as (site, stack),
+        cluster(parent=disk, checkpoint_seconds="2", lease_seconds="3" if QUICK else "15") as (site, stack),
         slow_link(stack.db_url, SLOW_BYTES_PER_SECOND) as slow_db,
         slow_link(stack.broker_url, SLOW_BYTES_PER_SECOND) as slow_broker,
         laptop() as calm,
@@ -236,8 +242,9 @@ def main(faults: int, seed: int) -> None:
         try:
             print(f"Lost work ran again after {recovery_seconds(chaos, database):.1f} s", flush=True)
             plan = chaos.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=faults - 2)
-            plan.insert(faults // 2, "lose_postgres_for_a_minute")
-            plan.insert(faults // 4, "fill_the_disk")
+            if not QUICK:
+                plan.insert(faults // 2, "lose_postgres_for_a_minute")
+                plan.insert(faults // 4, "fill_the_disk")
             site.run("submit", site.write("poisoned.toml", POISONED.format(seeds=10)))
             site.run("submit", site.write("large.toml", LARGE))
             for fault in plan:
@@ -263,4 +270,4 @@ def main(faults: int, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, [*sys.argv[1:], *(200, 0)[len(sys.argv) - 1 :]]))
+    main(*map(int, [*ARGUMENTS, *(7 if QUICK else 200, 0)[len(ARGUMENTS) :]]))

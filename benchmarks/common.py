@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,9 +13,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from swarmsweep.api.catalogue import BUNDLED
 from swarmsweep.services.stack import Stack
 
 COMMAND = [sys.executable, "-P", "-m", "swarmsweep"]
+
+QUICK = "--quick" in sys.argv  # tiny sizes, whose figures mean nothing: the tests run each benchmark so
+ARGUMENTS = [argument for argument in sys.argv[1:] if not argument.startswith("--")]
 
 # A process inherits its parent's peak memory, so commands are started from this small one.
 _STOPWATCH = """
@@ -89,6 +94,15 @@ def cluster(host: str = "127.0.0.1", parent: str | None = None, **settings: str)
             yield Site(Path(folder), db=stack.db_url, broker=stack.broker_url, **settings), stack
         finally:
             stack.stop()
+
+
+def bundled(name: str) -> str:
+    """The text of a bundled study."""
+    text = BUNDLED[name].read_text()
+    if QUICK:
+        text = re.sub(r"(?s)datasets = \[.*?\]", 'datasets = ["iris", "wine"]', text, count=1)
+        text = re.sub(r"(seeds|points) = \d+", r"\1 = 2", text).replace("50000", "500")
+    return text
 
 
 def print_row(*cells: object) -> None:

@@ -5,27 +5,29 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from common import QUICK
 
-from swarmsweep.trainer.arrays import Call, aligned
-from swarmsweep.trainer.data import Dataset, network_for, split_sizes
-from swarmsweep.trainer.parameters import Settings
-from swarmsweep.trainer.routes import route_for, routed
+from swarmsweep.core.arrays import Call, aligned
+from swarmsweep.trainer.problems.network.data import Dataset, network_for, split_sizes
+from swarmsweep.trainer.problems.network.routes import route_for, routed
+from swarmsweep.trainer.problems.network.settings import NetworkSettings
 
 BLOCK_VALUES = (4_000, 16_000, 50_000, 150_000)
 CHUNK_PATTERNS = (128, 240, 496, 1008)
+CALLS = 1 if QUICK else 20
 RAW_WORDS = 16_384
 
 
 def _seconds(calls: Sequence[Call]) -> float:
-    return min(timeit.repeat(lambda: [call() for call in calls], number=20, repeat=5)) / 20
+    return min(timeit.repeat(lambda: [call() for call in calls], number=CALLS, repeat=1 if QUICK else 5)) / CALLS
 
 
-def evaluation_seconds(data: Dataset, settings: Settings, with_output_layer: bool = False) -> float:
+def evaluation_seconds(data: Dataset, settings: NetworkSettings, with_output_layer: bool = False) -> float:
     """The first layer's matmul and activation for one network, at the best of a few block shapes."""
     network = routed(network_for(data, settings), route_for(data, settings))
     patterns = split_sizes(len(data.inputs), settings)[0]
-    (inputs, units, *_), planes = network.sizes, 2 if network.kind == "product" else 1
-    if network.kind == "linear":  # its layers multiply out into one
+    (inputs, units, *_), planes = network.sizes, 2 if network.hidden.expand_inputs else 1
+    if network.hidden.linear:  # its layers multiply out into one
         units = network.outputs
     zeros, times = partial(aligned, dtype=settings["precision"]), []
     for width in {min(patterns, most) for most in CHUNK_PATTERNS}:
@@ -40,7 +42,7 @@ def evaluation_seconds(data: Dataset, settings: Settings, with_output_layer: boo
     return min(times)
 
 
-def move_seconds(data: Dataset, settings: Settings) -> float:
+def move_seconds(data: Dataset, settings: NetworkSettings) -> float:
     """The generator's raw words for one particle's move: one for each weight's r1 and r2."""
     draw = partial(np.random.SFC64(0).random_raw, RAW_WORDS)
     return _seconds([draw]) / RAW_WORDS * network_for(data, settings).dimensions

@@ -16,11 +16,10 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from common import Site, cluster, laptop, print_header, print_row
+from common import QUICK, Site, bundled, cluster, laptop, print_header, print_row
 from playwright.sync_api import expect, sync_playwright
 
 import swarmsweep
-from swarmsweep.study.file import load
 
 SMALL = 'name = "small"\ndatasets = ["iris", "wine"]\nseeds = 10\n[params]\niterations = 500\n[grid]\nc1 = [1, 2]'
 PICKED = "study = '{}' AND dataset = 'iris' AND seed < 10"
@@ -69,7 +68,7 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def importing(modules: str) -> float:
-    return seconds(lambda: subprocess.run([sys.executable, "-c", f"import {modules}"], check=True), 5)
+    return seconds(lambda: subprocess.run([sys.executable, "-c", f"import {modules}"], check=True), 1 if QUICK else 5)
 
 
 def location(site: Site) -> str:
@@ -94,7 +93,7 @@ def start_up(site: Site) -> None:
     floor = importing("sqlalchemy.orm")
     print_header("start-up", "seconds", "against importing sqlalchemy.orm")
     for command in (["--help"], ["status", "small"]):
-        best = min(site.run(*command).seconds for _ in range(5))
+        best = min(site.run(*command).seconds for _ in range(1 if QUICK else 5))
         print_row(command[0], best, best / floor)
 
 
@@ -127,7 +126,7 @@ def dashboard(site: Site, name: str) -> tuple[float, float, float]:
 
 def own_data(site: Site) -> None:
     print_header("own CSV file", "a script with `pandas.read_csv`", "`datasets check`", "`predict`", "`run`", "its MB")
-    for rows, columns in ((200, 8), (100_000, 100)):
+    for rows, columns in ((200, 8), (100_000, 100))[: 1 if QUICK else 2]:
         frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns))).add_prefix("x")
         frame.assign(y=frame["x0"] * frame["x1"]).to_csv(site.folder / "own.csv", index=False, float_format="%.6g")
         floor = importing(f"pandas; pandas.read_csv({str(site.folder / 'own.csv')!r})")
@@ -144,7 +143,8 @@ def own_data(site: Site) -> None:
 
 
 def studies(lite: Site, server: Site) -> None:
-    tiny = load("velocity").source.replace("evaluations = 50000", "iterations = 2000\nswarm_size = 3\nhidden = 1")
+    tiny = bundled("velocity")
+    tiny = re.sub(r"evaluations = \d+", "iterations = 2000\nswarm_size = 3\nhidden = 1", tiny)
     print_header("seconds", "small, SQLite", "small, PostgreSQL", "large, SQLite", "large, PostgreSQL", "most MB")
     moves = []
     for name, text in (("small", SMALL), ("velocity", tiny)):
@@ -153,12 +153,12 @@ def studies(lite: Site, server: Site) -> None:
         moves += ["", beside(move.seconds, bare(server, name, TRACES, "numpy"))]
     print_row("`transfer` to SQLite", *moves, move.megabytes)
 
-    places = [(site, name) for name in ("small", "velocity") for site in (lite, server)]
+    places = [(site, name) for name in ("small", "velocity") for site in (lite, server)][3 * QUICK :]
     for label, (command, modules, query) in COMMANDS.items():
         cells, peaks = [], []
         for site, name in places:
-            timed = min(site.run(*(word.format(name) for word in command)) for _ in range(2))
-            cells.append(beside(timed.seconds, min(bare(site, name, query, modules) for _ in range(2))))
+            timed = min(site.run(*(word.format(name) for word in command)) for _ in range(1 if QUICK else 2))
+            cells.append(beside(timed.seconds, min(bare(site, name, query, modules) for _ in range(1 if QUICK else 2))))
             peaks.append(timed.megabytes)
         print_row(label, *cells, max(peaks))
 

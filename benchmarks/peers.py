@@ -8,25 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.data import Dataset, Patterns, Split, network_for
-from swarmsweep.trainer.network import Network
+from swarmsweep.core.arrays import Array
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.search import starting_swarm
-from swarmsweep.trainer.topology import neighbours
+from swarmsweep.trainer.optimisers.topology import neighbours
+from swarmsweep.trainer.problems.network.architecture import Network
+from swarmsweep.trainer.problems.network.data import Dataset, Samples, Split, network_for
 
 os.environ["LOG_CFG"] = str(Path(__file__).with_name("pyswarms_logging.yaml"))
 
 
-def _with_bias(patterns: Patterns) -> Array:
+def _with_bias(patterns: Samples) -> Array:
     return np.vstack([patterns.inputs.T, -np.ones(len(patterns.inputs))])
+
+
+def starting_swarm(network: Network, run: Run, split: Split) -> Array:
+    return network.starting_positions(run.stream("start"), run.settings.swarm_size, None, split.largest_target)
 
 
 def _first_layer(network: Network) -> int:
     return network.sizes[1] * (network.sizes[0] + 1)
 
 
-def _swarm_objective(network: Network, patterns: Patterns, particles: int) -> Callable[[Array], Array]:
+def _swarm_objective(network: Network, patterns: Samples, particles: int) -> Callable[[Array], Array]:
     """One matmul for the whole swarm and a sigmoid in place, in PySwarms' own float64."""
     negated, targets = -_with_bias(patterns), patterns.targets.T
     hidden = np.empty((particles * network.sizes[1], negated.shape[1]))
@@ -118,7 +121,7 @@ def jax_runs(data: Dataset, runs: Sequence[Run]) -> Callable[[], Array]:
     def stack(rows: Any) -> Any:
         return jnp.asarray(np.array(list(rows), np.float32))
 
-    def patterns(parts: Sequence[Patterns]) -> Any:
+    def patterns(parts: Sequence[Samples]) -> Any:
         return stack(map(_with_bias, parts)), stack(part.targets.T for part in parts)
 
     splits = [Split(data, settings, run.seed) for run in runs]

@@ -11,7 +11,6 @@ import sys
 from pathlib import Path
 
 HELD = "--avx2" in sys.argv
-ARGUMENTS = [argument for argument in sys.argv[1:] if argument != "--avx2"]
 # In the cpuinfo library's table of instructions: FMA3, FMA4, XOP, F16C, AVX2, AVX-512F, PF and ER.
 AROUND_AVX512, PLACE = bytes([1, 0, 0, 1, 1, 1, 0, 0]), 5
 

@@ -3,33 +3,33 @@
 python benchmarks/scale.py [costs] [million] [slots]
 """
 
-import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import psutil
-from common import Site, cluster, laptop, print_header, print_row
+from common import ARGUMENTS, QUICK, Site, bundled, cluster, laptop, print_header, print_row
 
-from swarmsweep.db import claims, results
-from swarmsweep.db.claims import Holder
+from swarmsweep.db import claims, results, setups
+from swarmsweep.db.claims import LeaseHolder
 from swarmsweep.db.connection import Database
 from swarmsweep.db.results import Finished
 from swarmsweep.scheduler.platform import Platform
 from swarmsweep.services.stack import Stack
-from swarmsweep.study.file import load
+from swarmsweep.study.file import parse
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.training import train
 
-STORED_RUNS = 1200
+STORED_RUNS = 4 if QUICK else 1200
 BATCH = 12  # the mean in `velocity`
-OPTUNA_TRIALS = 200
-SLEEPING = """
+OPTUNA_TRIALS = 2 if QUICK else 200
+SLEEPING = f"""
 import sys, time
 if "swarmsweep.worker.child" in sys.orig_argv:
     from swarmsweep.trainer.training import Training
     advance = Training.advance
-    Training.advance = lambda *arguments: (time.sleep(4), advance(*arguments))[1]
+    Training.advance = lambda *arguments: (time.sleep({0 if QUICK else 4}), advance(*arguments))[1]
 """
 
 
@@ -59,14 +59,14 @@ def kilobytes(database: Database) -> float:
 def costs() -> None:
     import optuna
 
-    baseline = load("baseline")
+    baseline = parse(bundled("baseline"), "baseline")
     samples = [
         train(baseline.datasets[cell.dataset].data, [Run(cell.settings, 0)])[0]
         for cell in baseline.cells()
         if cell.settings["algorithm"] == "pso"
     ]
     with cluster() as (_, stack):
-        platform, study = Platform.connect(stack.db_url, stack.broker_url), load("velocity")
+        platform, study = Platform.connect(stack.db_url, stack.broker_url), parse(bundled("velocity"), "velocity")
         database, began = platform.database, time.perf_counter()
         platform.submit(study)
         enqueue = (time.perf_counter() - began) * 1000 / study.size
@@ -76,11 +76,13 @@ def costs() -> None:
         def ours(ids: list[str], between_transactions: Callable[[], None]) -> None:
             for start in range(0, len(ids), BATCH):
                 with database.write() as session:
-                    claims.setups_of(session, ids[start : start + BATCH])
-                    held = claims.claim(session, ids[start : start + BATCH], Holder("w", 1), 15)
+                    setups.of_runs(session, ids[start : start + BATCH])
+                    held = claims.claim(session, ids[start : start + BATCH], LeaseHolder("w", 1), 15)
                 between_transactions()
                 with database.write() as session:
-                    finished = {claim: Finished(samples[(start + n) % 10], 0.1) for n, claim in enumerate(held)}
+                    finished = {
+                        claim: Finished(samples[(start + n) % len(samples)], 0.1) for n, claim in enumerate(held)
+                    }
                     results.commit(session, finished, "w")
                 between_transactions()
 
@@ -102,7 +104,7 @@ def costs() -> None:
         def objective(trial: optuna.Trial) -> float:
             for name in ("inertia", "c1", "c2"):
                 trial.suggest_float(name, 0, 2)
-            outcome = samples[trial.number % 10]
+            outcome = samples[trial.number % len(samples)]
             trial.set_user_attr("traces", {name: trace.tolist() for name, trace in outcome.traces.items()})
             return outcome.measures["e_g"]
 
@@ -118,14 +120,14 @@ def claim_ms(location: str, name: str) -> float:
     for start in range(0, len(ids), BATCH):
         began = time.perf_counter()
         with database.write() as session:
-            claims.claim(session, ids[start : start + BATCH], Holder("w", 1), 15)
+            claims.claim(session, ids[start : start + BATCH], LeaseHolder("w", 1), 15)
         times.append(time.perf_counter() - began)
     return median(times) * 1000
 
 
 def million() -> None:
     def measure(site: Site, label: str, location: str) -> None:
-        for runs in (1000, 100_000, 1_000_000):
+        for runs in (1000,) if QUICK else (1000, 100_000, 1_000_000):
             file = site.write("s.toml", sized(runs))
             first, again = site.run("submit", file), site.run("submit", file)
             status = min(site.run("status", f"n{runs}").seconds for _ in range(2))
@@ -151,7 +153,7 @@ def slots(workers: int = 10, each: int = 20, runs: int = 1200) -> None:
         site.run("status")
         database, peaks = Database(stack.db_url), [(0, 0, 0)]
         with site.workers(workers, each):
-            while psutil.cpu_percent(1) > 50:  # until the children have started
+            while not QUICK and psutil.cpu_percent(1) > 50:  # until the children have started
                 pass
             site.run("submit", "s.toml")
             while peaks[-1][2] < runs:
@@ -170,5 +172,5 @@ def slots(workers: int = 10, each: int = 20, runs: int = 1200) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["costs", "million", "slots"]:
-        {"costs": costs, "million": million, "slots": slots}[part]()
+    for part in ARGUMENTS or ["costs", "million", "slots"]:
+        {"costs": costs, "million": million, "slots": partial(slots, 1, 2, 60) if QUICK else slots}[part]()

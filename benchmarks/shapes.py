@@ -9,19 +9,20 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import processor  # first: it sets the core and the instructions
+import processor  # noqa: F401  # first: it sets the core and the instructions
 
 # isort: split
 import floors
 import numpy as np
-from common import print_header, print_row
+from common import ARGUMENTS, QUICK, print_header, print_row
 from training import RUNS, cpu_ms, jax, numpy_alone, ours, pyswarms, shortened
 
-from swarmsweep.study.datasets import built_in
-from swarmsweep.study.resolve import StudyData, resolve
+from swarmsweep.datasets.built_in import built_in
+from swarmsweep.study.resolve import resolve
 from swarmsweep.trainer import cost
-from swarmsweep.trainer.data import Dataset, Split
 from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.problem import problem_for
+from swarmsweep.trainer.problems.network.data import Dataset, Split
 from swarmsweep.trainer.training import Training, groups, train
 
 RANGES = ((50, 100_000), (1, 100), (2, 200), (5, 500))  # rows, inputs, hidden, particles
@@ -31,7 +32,7 @@ CORNERS = [
 ]
 DRAWN = 20
 ROUNDS = 2  # each contender's better one counts
-MOST_UNITS = 1e8  # rows x hidden x particles: beyond it, a peer's iteration takes gigabytes
+MAX_UNITS = 1e8  # rows x hidden x particles: beyond it, a peer's iteration takes gigabytes
 METHODS: dict[str, dict[str, Any]] = {
     "plain PSO": {},
     **{name: {"algorithm": name} for name in ("gcpso", "cooperative_pso", "niche_pso", "backprop")},
@@ -65,9 +66,9 @@ def made_up(rows: int, inputs: int, classes: int = 0) -> Dataset:
 
 def runs_of(data: Dataset, seconds: float, count: int = RUNS, **params: Any) -> list[Run]:
     """Runs that take about that long together, and have 25 iterations at least."""
-    each = cost.estimate(data, resolve(StudyData(data), [params, {"iterations": 1000}])).seconds / 1000
-    iterations = int(np.clip(seconds / each / count // 25 * 25, 25, 2000))
-    return [Run(resolve(StudyData(data), [params, {"iterations": iterations}]), seed) for seed in range(count)]
+    each = cost.estimate(problem_for(data, resolve(data, [params, {"iterations": 1000}]))).seconds / 1000
+    iterations = int(np.clip(seconds / each / count // 25 * 25, 25, 25 if QUICK else 2000))
+    return [Run(resolve(data, [params, {"iterations": iterations}]), seed) for seed in range(count)]
 
 
 def drawn_shapes() -> Iterator[tuple[int, ...]]:
@@ -75,7 +76,7 @@ def drawn_shapes() -> Iterator[tuple[int, ...]]:
     source = np.random.default_rng(0)
     while True:
         shape = tuple(round(np.exp(source.uniform(*np.log(limits)))) for limits in RANGES)
-        if shape[0] * shape[2] * shape[3] <= MOST_UNITS:
+        if shape[0] * shape[2] * shape[3] <= MAX_UNITS:
             yield shape
 
 
@@ -108,10 +109,12 @@ def shapes() -> None:
         "JAX / ours",
         "estimate / ours",
     )
-    for rows, inputs, hidden, particles in [*CORNERS, *sorted(islice(drawn_shapes(), DRAWN))]:
+    for rows, inputs, hidden, particles in [*CORNERS, *sorted(islice(drawn_shapes(), DRAWN))][: 1 if QUICK else None]:
         data, params = made_up(rows, inputs), {"hidden": hidden, "swarm_size": particles}
         runs = runs_of(data, 0.7, **params)
-        if (size := cost.group_size(data, runs[0].settings)) < 5:  # 30 runs would only repeat one small group
+        if (
+            size := cost.group_size(problem_for(data, runs[0].settings))
+        ) < 5:  # 30 runs would only repeat one small group
             runs = runs_of(data, 0.7, size, **params)
         settings, widths = runs[0].settings, sorted({1, min(5, len(runs)), len(runs)})
         time_jax = jax(data, runs, widths)
@@ -128,7 +131,7 @@ def shapes() -> None:
             besides,
             own / floor,
             peer / own,
-            1000 * cost.estimate(data, settings).seconds / (own + besides),
+            1000 * cost.estimate(problem_for(data, settings)).seconds / (own + besides),
         )
 
 
@@ -136,7 +139,7 @@ def single() -> None:
     print_header("one run", "ms", "PySwarms / ours", "PySwarms / numpy alone")
     for name, hidden in (("henon", 10), ("iris", 8), ("wine", 10)):
         data = built_in(name)
-        runs = [Run(resolve(StudyData(data, hidden), [{"encoding": "single"}]), 0)]
+        runs = [Run(resolve(data, [{"hidden": hidden, "encoding": "single", "iterations": 5 if QUICK else 2000}]), 0)]
         own, plain, peer = (min(time(data, runs) for _ in range(3)) for time in (ours, numpy_alone, pyswarms))
         print_row(name, own, peer / own, peer / plain)
 
@@ -156,15 +159,15 @@ def methods() -> None:
     for name, params in METHODS.items():
         cells = []
         for data in sets:
-            runs = runs_of(data, 0.5, 16, **{"encoding": "single"} | params)
+            runs = runs_of(data, 0.5, 1 if QUICK else 16, **{"encoding": "single"} | params)
             each = min(evaluation_microseconds(data, runs) for _ in range(ROUNDS))
             settings = runs[0].settings
-            estimate = 1e6 * cost.estimate(data, settings).seconds / settings["evaluations"]
+            estimate = 1e6 * cost.estimate(problem_for(data, settings)).seconds / settings["evaluations"]
             cells += [each, each / 1e6 / floors.evaluation_seconds(data, settings), estimate / each]
         print_row(name, *cells)
 
 
-def gde(epochs: int = 300, members: int = 7) -> None:
+def gde(epochs: int = 3 if QUICK else 300, members: int = 7) -> None:
     """scikit-learn gets the same networks and float32 patterns, and records only its training loss."""
     from sklearn.neural_network import MLPRegressor
 
@@ -172,7 +175,7 @@ def gde(epochs: int = 300, members: int = 7) -> None:
     params = {"algorithm": "backprop", "activation": "linear", "output_activation": "sigmoid", "encoding": "single"}
     for name in ("wine", "servo", "wpbc", "friedman1", "random_patterns", "abalone"):
         data = built_in(name)
-        settings = resolve(StudyData(data, 8), [params, {"ensemble_size": members, "iterations": epochs}])
+        settings = resolve(data, [params, {"hidden": 8, "ensemble_size": members, "iterations": epochs}])
         x, y, _ = Split(data, settings, 0).train
         options = {"batch_size": len(x), "max_iter": epochs, "n_iter_no_change": epochs, "shuffle": False}
         model = MLPRegressor(
@@ -191,5 +194,5 @@ def gde(epochs: int = 300, members: int = 7) -> None:
 
 
 if __name__ == "__main__":
-    for part in processor.ARGUMENTS or ["shapes", "single", "methods", "gde"]:
+    for part in ARGUMENTS or ["shapes", "single", "methods", "gde"]:
         {"shapes": shapes, "single": single, "methods": methods, "gde": gde}[part]()

@@ -8,7 +8,6 @@ It also checks that SQLite with one worker and the cluster with two store the sa
 import hashlib
 import multiprocessing
 import os
-import sys
 import time
 from pathlib import Path
 
@@ -16,11 +15,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import peers
 import psutil
-from common import Site, cluster, laptop, print_header, print_row
+from common import ARGUMENTS, Site, bundled, cluster, laptop, print_header, print_row
 
-from swarmsweep.study.file import load
-from swarmsweep.trainer.data import Dataset
+from swarmsweep.study.file import parse
 from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.problems.network.data import Dataset
 from swarmsweep.trainer.training import train
 
 CORES = 2
@@ -37,7 +36,7 @@ def _train_share(share: list[tuple[Dataset, list[Run]]]) -> None:
 
 def bare_seconds(name: str) -> float:
     """Both cores train an equal share in full groups, and store nothing."""
-    study = load(name)
+    study = parse(bundled(name), name)
     runs: dict[str, list[Run]] = {dataset: [] for dataset in study.datasets}
     for cell in study.cells():
         runs[cell.dataset] += [Run(cell.settings, seed) for seed in study.seeds]
@@ -52,7 +51,7 @@ def _optuna_worker(storage: str, name: str, part: int) -> None:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study, peer = load(name), optuna.load_study(study_name="peer", storage=storage)
+    study, peer = parse(bundled(name), name), optuna.load_study(study_name="peer", storage=storage)
     for cell in list(study.cells())[: len(study.datasets)]:
         trial = peer.ask()
         traces = peers.pyswarms_run(study.datasets[cell.dataset].data, Run(cell.settings, part))
@@ -65,7 +64,7 @@ def optuna_seconds(url: str, name: str) -> float:
     import optuna
     import pyswarms  # noqa: F401  (imported before the clock starts)
 
-    storage, study = url.replace("postgresql:", "postgresql+psycopg2:"), load(name)
+    storage, study = url.replace("postgresql:", "postgresql+psycopg2:"), parse(bundled(name), name)
     optuna.create_study(study_name="peer", storage=storage)
     with multiprocessing.Pool(CORES) as pool:
         began = time.perf_counter()
@@ -91,19 +90,21 @@ def main(name: str) -> None:
     print_row("bare trainer, two processes", bare, "", "", "")
     with cluster() as (site, stack):
         with site.workers(CORES, slots=1) as workers:
-            timed = site.run("run", name)
+            timed = site.run("run", file := site.write("study.toml", bundled(name)))
             megabytes = max(peak_megabytes(worker.pid) for worker in workers)
         print_row("Redis, two workers, PostgreSQL", timed.seconds, bare / timed.seconds, megabytes, digest(site))
         peer = optuna_seconds(stack.db_url, name)
         print_row("PySwarms under Optuna, PostgreSQL", peer, bare / peer, "", "")
-        start_up, submit = site.run("submit", name).seconds, site.run("submit", "velocity").seconds
+        start_up, submit = (
+            site.run("submit", each).seconds for each in (file, site.write("v.toml", bundled("velocity")))
+        )
     for slots in (CORES, 1):
         with laptop() as site:
-            timed = site.run("run", name, "--workers", slots)
+            timed = site.run("run", site.write(file, bundled(name)), "--workers", slots)
             share = bare * CORES / slots / timed.seconds
             print_row(f"SQLite, --workers {slots}", timed.seconds, share, timed.megabytes, digest(site))
     print(f"\nsubmit velocity: {submit:.2f} s in all; a submit with nothing new takes {start_up:.2f} s")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else "baseline")
+    main(ARGUMENTS[0] if ARGUMENTS else "baseline")

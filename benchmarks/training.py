@@ -8,24 +8,24 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import geometric_mean
 
-import processor  # first: it sets the core and the instructions
+import processor  # noqa: F401  # first: it sets the core and the instructions
 
 # isort: split
 import floors
 import peers
-from common import print_header, print_row
+from common import ARGUMENTS, QUICK, bundled, print_header, print_row
 
-from swarmsweep.study.datasets import built_in
-from swarmsweep.study.file import load
-from swarmsweep.trainer.data import Dataset
+from swarmsweep.datasets.built_in import built_in
+from swarmsweep.study.file import parse
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.routes import LITERT, available_routes
+from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.routes import LITERT, available_routes
 from swarmsweep.trainer.training import train
 from swarmsweep.worker.machine import cpu_name
 
-RUNS = 30
+RUNS = 2 if QUICK else 30
 PYSWARMS_RUNS = 2
-JAX_WIDTHS = (5, 30)  # runs per vmap: the faster counts
+JAX_WIDTHS = (2,) if QUICK else (5, 30)  # runs per vmap: the faster counts
 
 
 def cpu_ms(work: Callable[[], object], runs: int) -> float:
@@ -35,7 +35,7 @@ def cpu_ms(work: Callable[[], object], runs: int) -> float:
 
 
 def shortened(runs: Sequence[Run], iterations: int) -> list[Run]:
-    return [Run({**settings, "iterations": iterations}, seed) for settings, seed, _ in runs]
+    return [run._replace(settings=run.settings.replace(iterations=iterations)) for run in runs]
 
 
 def ours(data: Dataset, runs: Sequence[Run], route: str | None = None) -> float:
@@ -59,7 +59,7 @@ def jax(data: Dataset, runs: Sequence[Run], widths: Sequence[int] = JAX_WIDTHS) 
 
 
 def compare(name: str) -> None:
-    study = load(name)
+    study = parse(bundled(name), name)
     ratios = (f"{peer} / {own}" for own in ("fast", "numpy") for peer in ("PySwarms", "JAX"))
     print_header(name, "fast", "numpy alone", "PySwarms", "JAX", "floor", "bound", *ratios)
     rows = []
@@ -84,6 +84,8 @@ def _times(data: Dataset, runs: Sequence[Run]) -> tuple[float, ...]:
 if __name__ == "__main__":
     print(cpu_name())
     assert LITERT in available_routes("float32"), "install the extra `fast`"
-    ours(built_in("iris"), [Run(next(load("quickstart").cells()).settings, 0)])  # no import is timed
-    for each in processor.ARGUMENTS or ["baseline", "velocity"]:
+    ours(
+        built_in("iris"), [Run(next(parse(bundled("quickstart"), "quickstart").cells()).settings, 0)]
+    )  # no import is timed
+    for each in ARGUMENTS or ["baseline", "velocity"]:
         compare(each)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from swarmsweep.study.errors import PASSWORD_OPTION, SwarmsweepError
+from swarmsweep.core.errors import PASSWORD_OPTION, SwarmsweepError
 
 # Never shown back: a mistyped URL may hold a password anywhere.
 _MALFORMED = (

@@ -3,13 +3,14 @@
 import io
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from swarmsweep.core.arrays import Array
 from swarmsweep.db import bulk
 from swarmsweep.db.connection import Session
-from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.data import Dataset
+from swarmsweep.trainer.problem import ProblemData, problem_type
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:
@@ -22,7 +23,7 @@ def unpack(content: bytes) -> dict[str, Array]:
     return dict(np.load(io.BytesIO(content), allow_pickle=False))
 
 
-def store_dataset(session: Session, dataset_id: str, data: Dataset) -> None:
+def store_dataset(session: Session, dataset_id: str, data: ProblemData) -> None:
     if session.run("SELECT 1 FROM dataset WHERE id = :id", id=dataset_id).first():
         return
     arrays = {name: value for name, value in vars(data).items() if isinstance(value, np.ndarray)}
@@ -32,8 +33,9 @@ def store_dataset(session: Session, dataset_id: str, data: Dataset) -> None:
     )
 
 
-def load_dataset(session: Session, dataset_id: str) -> Dataset:
+def load_dataset(session: Session, dataset_id: str) -> Any:
     description, arrays = session.run(
         "SELECT CAST(description AS text), arrays FROM dataset WHERE id = :id", id=dataset_id
     ).one()
-    return Dataset(**json.loads(description) | unpack(arrays))
+    fields = json.loads(description) | unpack(arrays)
+    return problem_type(fields["task"]).data_type(**fields)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from swarmsweep.core.arrays import Array
 from swarmsweep.db.connection import Session
-from swarmsweep.trainer.arrays import Array
 
 CHUNK_ROWS = 10_000
 COPY_BYTES = 65_536  # in a message: the server counts its progress by whole ones

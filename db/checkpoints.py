@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from swarmsweep.core.arrays import Array
+from swarmsweep.core.versions import KERNEL_VERSION
 from swarmsweep.db import bulk, provenance
 from swarmsweep.db.arrays import pack, unpack
 from swarmsweep.db.claims import Claim, lock_held
 from swarmsweep.db.connection import Session
-from swarmsweep.db.provenance import Stretch
-from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.versions import KERNEL_VERSION
+from swarmsweep.db.provenance import Segment
 
 PART_BYTES = 32_000_000  # neither database hands back a value of any size
 
@@ -18,7 +18,7 @@ class Checkpoint(NamedTuple):
     iteration: int
     seconds: float
     arrays: dict[str, Array]
-    history: Sequence[Stretch]
+    history: Sequence[Segment]
 
     @property
     def route(self) -> str | None:

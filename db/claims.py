@@ -4,60 +4,41 @@ A claim is (run id, attempt). Every later step checks the attempt, so a claim th
 Rows are locked in id order or skipped, so no two of these steps can deadlock.
 """
 
-import json
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from swarmsweep.db.connection import Session
 from swarmsweep.db.stalls import end_frozen_copies
 
-MOST_FAILURES = 3
+MAX_FAILURES = 3
 # Lost with its whole worker, and no progress in between. That is rarely a run's fault, but it must not go on for ever.
-LOSSES_TO_GO_ALONE, MOST_LOSSES = 10, 20
+LOSSES_BEFORE_ISOLATION, MAX_LOSSES = 10, 20
 
-IS_WANTED = """EXISTS (SELECT 1 FROM cell JOIN study ON study.id = cell.study_id
-    JOIN study_seed ON study_seed.study_id = study.id
-    WHERE cell.setup_id = run.setup_id AND study_seed.seed = run.seed AND NOT study.paused)"""
-
-# A stray is a pending run whose message is spent: the next reconciliation hands it out first.
-BACK_TO_PENDING = "state = 'pending', stray = true, lease_until = NULL"
+# A requeued run, marked `stray`, has no message left: the next reconciliation hands it out first.
+REQUEUED = "state = 'pending', stray = true, lease_until = NULL"
 
 
 class Claim(NamedTuple):
     run_id: str
     attempt: int
-    setup_id: str
     seed: int
+    fold: int
 
 
-class Holder(NamedTuple):
+class LeaseHolder(NamedTuple):
     """One process of a worker. It holds one batch at a time."""
 
     worker_id: str
     pid: int
 
 
-class Setup(NamedTuple):
-    dataset_id: str
-    settings: dict[str, Any]
-    method_version: int
-
-
-def setups_of(session: Session, run_ids: list[str]) -> dict[str, Setup]:
-    rows = session.run(
-        """SELECT id, dataset_id, CAST(params AS text), method_version FROM setup
-        WHERE id IN (SELECT setup_id FROM run WHERE id IN :ids)""",
-        ids=run_ids,
-    )
-    return {key: Setup(dataset, json.loads(params), version) for key, dataset, params, version in rows}
-
-
-def claim(session: Session, run_ids: list[str], holder: Holder, lease: float) -> list[Claim]:
+def claim(session: Session, run_ids: list[str], holder: LeaseHolder, lease: float) -> list[Claim]:
     """Take those of the runs that are pending and wanted. A run that must go alone is not taken in company."""
     rows = session.run(
         # "|| ''" keeps the planner on the primary key: stale statistics favour the index of all pending runs.
-        f"""SELECT id, attempt + 1, setup_id, seed FROM run
-        WHERE id IN :ids AND state || '' = 'pending' AND (:alone OR NOT solo) AND {IS_WANTED} FOR UPDATE SKIP LOCKED""",
+        """SELECT id, attempt + 1, seed, fold FROM run WHERE id IN :ids AND state || '' = 'pending'
+        AND (:alone OR NOT solo) AND EXISTS (SELECT 1 FROM study_run WHERE run_id = run.id AND NOT paused)
+        {lock_or_skip}""",
         ids=run_ids,
         alone=len(run_ids) == 1,
     )
@@ -75,7 +56,7 @@ def claim(session: Session, run_ids: list[str], holder: Holder, lease: float) ->
 def lock_held(session: Session, claims: Collection[Claim]) -> list[str]:
     """The ids of the claims that still stand. They stay so until the transaction ends."""
     attempts = {each.run_id: each.attempt for each in claims}
-    rows = session.run("SELECT id, attempt, state FROM run WHERE id IN :ids ORDER BY id FOR UPDATE", ids=list(attempts))
+    rows = session.run("SELECT id, attempt, state FROM run WHERE id IN :ids ORDER BY id {lock}", ids=list(attempts))
     return [run_id for run_id, attempt, state in rows if (attempt, state) == (attempts[run_id], "running")]
 
 
@@ -87,11 +68,11 @@ def renew(session: Session, claims: Sequence[Claim], lease: float) -> int:
 
 
 def release(session: Session, claims: Sequence[Claim]) -> None:
-    session.run(f"UPDATE run SET {BACK_TO_PENDING} WHERE id IN :ids", ids=lock_held(session, claims))
+    session.run(f"UPDATE run SET {REQUEUED} WHERE id IN :ids", ids=lock_held(session, claims))
 
 
 def release_worker(session: Session, worker_id: str) -> None:
-    _give_back(session, "worker_id = :worker_id", worker_id=worker_id)
+    _requeue_lost(session, "worker_id = :worker_id", worker_id=worker_id)
 
 
 def expire_leases(session: Session, interval: float, grace: float) -> bool:
@@ -99,26 +80,27 @@ def expire_leases(session: Session, interval: float, grace: float) -> bool:
 
     If no one could for `grace` seconds, the database was away: workers get that long again to renew.
     """
-    gap = session.run("SELECT {now} - reconciled_at FROM platform FOR UPDATE SKIP LOCKED").scalar()
+    gap = session.run("SELECT {now} - reconciled_at FROM platform {lock_or_skip}").scalar()
     if gap is None or 0 <= gap < interval:
         return False
     session.run("UPDATE platform SET reconciled_at = {now}")
     if gap > grace:
-        ending = running(session, "lease_until < {now} + :grace", "FOR UPDATE SKIP LOCKED", grace=grace)
+        ending = running(session, "lease_until < {now} + :grace", grace=grace)
         session.run("UPDATE run SET lease_until = {now} + :grace WHERE id IN :ids", ids=ending, grace=grace)
     else:
-        _give_back(session, "lease_until < {now}")
+        _requeue_lost(session, "lease_until < {now}")
     if session.postgres:
         end_frozen_copies(session)
     return True
 
 
-def running(session: Session, condition: str, lock: str, **values: Any) -> list[str]:
+def running(session: Session, condition: str, lock: str = "{lock_or_skip}", **values: Any) -> list[str]:
+    # "|| ''" keeps the planner on the small index of running runs, where it might walk the primary key for its order.
     sql = f"SELECT id FROM run WHERE state = 'running' AND {condition} ORDER BY id || '' {lock}"
     return list(session.run(sql, **values).scalars())
 
 
-def note_nodes(session: Session, run_ids: list[str]) -> None:
+def record_crash_nodes(session: Session, run_ids: list[str]) -> None:
     """Record on which node each of these runs went down, if it was alone there."""
     session.run(
         """INSERT INTO crash SELECT run.id, host, memory FROM run JOIN worker ON worker.id = run.worker_id
@@ -127,17 +109,17 @@ def note_nodes(session: Session, run_ids: list[str]) -> None:
     )
 
 
-def _give_back(session: Session, condition: str, **values: Any) -> None:
-    if ids := running(session, condition, "FOR UPDATE SKIP LOCKED", **values):
-        note_nodes(session, ids)  # as when a job is killed whole for its memory: another node may do better
+def _requeue_lost(session: Session, condition: str, **values: Any) -> None:
+    if ids := running(session, condition, **values):
+        record_crash_nodes(session, ids)  # as when a job is killed whole for its memory: another node may do better
         session.run(
-            f"UPDATE run SET {BACK_TO_PENDING}, losses = losses + 1, solo = solo OR losses >= :alone WHERE id IN :ids",
+            f"UPDATE run SET {REQUEUED}, losses = losses + 1, solo = solo OR losses >= :alone WHERE id IN :ids",
             ids=ids,
-            alone=LOSSES_TO_GO_ALONE - 1,
+            alone=LOSSES_BEFORE_ISOLATION - 1,
         )
         session.run(
             "UPDATE run SET state = 'failed', stray = false, error = :cause WHERE id IN :ids AND losses >= :most",
             ids=ids,
-            most=MOST_LOSSES,
-            cause=f"its whole worker was lost {MOST_LOSSES} times, as when a job runs out of memory or time",
+            most=MAX_LOSSES,
+            cause=f"its whole worker was lost {MAX_LOSSES} times, as when a job runs out of memory or time",
         )

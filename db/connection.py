@@ -12,31 +12,47 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from swarmsweep.core.errors import DiskFullError, SwarmsweepError, UnavailableError
 from swarmsweep.db import postgres
 from swarmsweep.db.address import Address
 from swarmsweep.db.sqlite_file import SqliteFile
-from swarmsweep.study.errors import DiskFullError, SwarmsweepError, UnavailableError
 
 STALLED_WRITE_SECONDS = 15  # the server ends a frozen client's transaction, and with it its locks
 CROWDED_SECONDS = 10
 STRUCTURE_LOCK = 0x5357_4545_5000
 
+# SQLite's form, then PostgreSQL's. SQLite needs no row locks, since a writer holds the whole file.
+_DIALECTS = {
+    "now": (
+        "((julianday('now') - 2440587.5) * 86400)",
+        "date_part('epoch', statement_timestamp())",
+    ),  # seconds since 1970
+    "lock": ("", "FOR UPDATE"),
+    "lock_or_skip": ("", "FOR UPDATE SKIP LOCKED"),
+    "key": ("text", 'text COLLATE "C"'),
+    "json": ("text", "json"),
+    "jsonb": ("text", "jsonb"),
+}
 _DISK_FULL = ("No space left on device", "disk is full", "Disk quota exceeded")
 
 
+Row = sa.Row[*tuple[Any, ...]]
+Result = sa.CursorResult[*tuple[Any, ...]]
+
+
 class Session:
-    """One transaction. In its SQL, `{now}` is the database's clock in seconds since 1970."""
+    """One transaction. Its SQL may hold the placeholders of `_DIALECTS`."""
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
         self.postgres = connection.dialect.name == "postgresql"
 
-    def run(self, sql: str, /, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
-        """A list stands for `IN :name`. Row locks are dropped on SQLite, where a writer holds the file."""
+    def run(self, sql: str, /, **values: Any) -> Result:
+        """A list stands for `IN :name`."""
         lists = tuple(name for name, value in values.items() if isinstance(value, list))
         return self.connection.execute(_statement(sql, self.postgres, lists), values)
 
-    def stream(self, sql: str, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
+    def stream(self, sql: str, **values: Any) -> Result:
         """Rows that are fetched as they are used."""
         statement = _statement(sql, self.postgres, ())
         return self.connection.execute(statement, values, execution_options={"yield_per": 10_000})
@@ -53,11 +69,7 @@ class Session:
 
 @functools.lru_cache(256)
 def _statement(sql: str, postgres: bool, lists: tuple[str, ...]) -> sa.TextClause:
-    if postgres:
-        sql = sql.replace("{now}", "date_part('epoch', statement_timestamp())")
-    else:
-        sql = sql.replace("{now}", "((julianday('now') - 2440587.5) * 86400)")
-        sql = sql.replace("FOR UPDATE SKIP LOCKED", "").replace("FOR UPDATE", "")
+    sql = sql.format_map({name: forms[postgres] for name, forms in _DIALECTS.items()})
     return sa.text(sql).bindparams(*(sa.bindparam(name, expanding=True, type_=sa.Text) for name in lists))
 
 
@@ -68,10 +80,10 @@ class Database:
         self,
         location: str | Path,
         read_only: bool = False,
-        turn: Callable[[], AbstractContextManager[None]] = nullcontext,
+        connection_slot: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        """`turn` is held around each transaction that needs a new connection."""
-        self._turn, self._keeps_connection, self._read_only = turn, False, read_only
+        """`connection_slot` is held around each transaction that needs a new connection."""
+        self._connection_slot, self._keeps_connection, self._read_only = connection_slot, False, read_only
         self._wrote = False
         self._file_identity: object = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -103,7 +115,7 @@ class Database:
         if self.sqlite:
             if whole and self._wrote and self.sqlite.identity() == self._file_identity:
                 with suppress(sqlite3.Error):  # on a full disk the log keeps it all
-                    self.sqlite.make_whole()
+                    self.sqlite.checkpoint_log()
             self.sqlite.release()
         if self._scratch:
             self._scratch.cleanup()
@@ -209,7 +221,7 @@ class Database:
     def _connected(self) -> Iterator[sa.Connection]:
         """A server with no connection to spare is busy, not away: others hold theirs only briefly."""
         deadline = time.monotonic() + CROWDED_SECONDS
-        with nullcontext() if self._keeps_connection else self._turn():
+        with nullcontext() if self._keeps_connection else self._connection_slot():
             while True:
                 try:
                     connection = self._engine.connect()

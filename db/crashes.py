@@ -7,12 +7,11 @@ memory, and is not blamed while there is one. Until three nodes have tried, it i
 from typing import Any, NamedTuple
 
 from swarmsweep.db import claims, workers
-from swarmsweep.db.claims import BACK_TO_PENDING, MOST_FAILURES, Holder
+from swarmsweep.db.claims import MAX_FAILURES, REQUEUED, LeaseHolder
 from swarmsweep.db.connection import Session
-from swarmsweep.db.views import STUDY_RUNS
 
-LONGEST_ERROR = 1000
-CLEARLY_MORE = 1.1  # machines of one kind differ by a little
+MAX_ERROR_LENGTH = 1000
+MIN_MEMORY_RATIO = 1.1  # machines of one kind differ by a little
 
 
 class _Alternatives(NamedTuple):
@@ -26,7 +25,7 @@ def _alternatives(session: Session, run_id: str, worker_id: str) -> _Alternative
     def column(sql: str) -> set[Any]:
         return set(session.run(sql, id=run_id).scalars())
 
-    wanting = column(f"SELECT study.id FROM {STUDY_RUNS} WHERE run.id = :id")
+    wanting = column("SELECT study_id FROM study_run WHERE run_id = :id")
     refusing = column(
         """SELECT refusal.worker_id FROM run JOIN setup ON setup.id = run.setup_id
         JOIN refusal ON refusal.shape = setup.shape WHERE run.id = :id"""
@@ -35,8 +34,8 @@ def _alternatives(session: Session, run_id: str, worker_id: str) -> _Alternative
     tried = {tuple(row) for row in session.run("SELECT host, memory FROM crash WHERE run_id = :id", id=run_id)}
     here = session.run("SELECT memory FROM worker WHERE id = :id", id=worker_id).scalar_one()
     return _Alternatives(
-        any(each.memory > CLEARLY_MORE * here for each in able),
-        len(tried) < MOST_FAILURES and any((each.host, each.memory) not in tried for each in able),
+        any(each.memory > MIN_MEMORY_RATIO * here for each in able),
+        len(tried) < MAX_FAILURES and any((each.host, each.memory) not in tried for each in able),
     )
 
 
@@ -49,41 +48,41 @@ def left_to_others(session: Session, run_id: str, worker_id: str) -> bool:
     return bool(crashed_here) and any(_alternatives(session, run_id, worker_id))
 
 
-def record(session: Session, holder: Holder, cause: str) -> int:
+def record(session: Session, holder: LeaseHolder, cause: str) -> int:
     """A parent saw its process fail. A batch is run again one by one; only a run alone is blamed."""
-    held = claims.running(session, "worker_id = :worker_id AND pid = :pid", "FOR UPDATE", **holder._asdict())
+    held = claims.running(session, "worker_id = :worker_id AND pid = :pid", "{lock}", **holder._asdict())
     session.run(
-        f"UPDATE run SET {BACK_TO_PENDING}, solo = true, error = :cause WHERE id IN :ids",
+        f"UPDATE run SET {REQUEUED}, solo = true, error = :cause WHERE id IN :ids",
         ids=held,
-        cause=cause[:LONGEST_ERROR].replace("\0", ""),
+        cause=cause[:MAX_ERROR_LENGTH].replace("\0", ""),
     )
     if len(held) == 1:
-        _blame(session, held[0], holder.worker_id)
+        _count_failure(session, held[0], holder.worker_id)
     return len(held)
 
 
-def _blame(session: Session, run_id: str, worker_id: str) -> None:
-    claims.note_nodes(session, [run_id])
+def _count_failure(session: Session, run_id: str, worker_id: str) -> None:
+    claims.record_crash_nodes(session, [run_id])
     others = _alternatives(session, run_id, worker_id)
     if not others.larger:
         session.run("UPDATE run SET failures = failures + 1 WHERE id = :id", id=run_id)
     if not any(others):
         sql = "UPDATE run SET state = 'failed', stray = false WHERE id = :id AND failures >= :most"
-        session.run(sql, id=run_id, most=MOST_FAILURES)
+        session.run(sql, id=run_id, most=MAX_FAILURES)
 
 
-def revive(session: Session, worker: workers.Worker) -> None:
+def requeue_failed(session: Session, worker: workers.Worker) -> None:
     """A worker with clearly more memory than the one on which a run failed gives that run its attempts again."""
-    served = "NOT study.paused" if worker.study_id is None else "study.id = :study"
+    served = "NOT paused" if worker.study_id is None else "study_id = :study"
     ids = session.run(
         """SELECT id FROM run WHERE id IN (SELECT run_id FROM crash) AND state = 'failed'
-        AND (SELECT memory FROM worker WHERE worker.id = run.worker_id) < :memory LIMIT 10000 FOR UPDATE SKIP LOCKED""",
-        memory=int(worker.memory / CLEARLY_MORE),
+        AND (SELECT memory FROM worker WHERE worker.id = run.worker_id) < :memory LIMIT 10000 {lock_or_skip}""",
+        memory=int(worker.memory / MIN_MEMORY_RATIO),
     ).scalars()
     if found := list(ids):
         session.run(
-            f"""UPDATE run SET {BACK_TO_PENDING}, failures = 0, losses = 0
-            WHERE id IN (SELECT run.id FROM {STUDY_RUNS} WHERE {served} AND run.id IN :ids)""",
+            f"""UPDATE run SET {REQUEUED}, failures = 0, losses = 0
+            WHERE id IN (SELECT run_id FROM study_run WHERE {served} AND run_id IN :ids)""",
             ids=found,
             study=worker.study_id,
         )

@@ -8,7 +8,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.core.errors import SwarmsweepError
 
 NETWORK_FILE_SYSTEMS = (
     *("nfs", "lustre", "gpfs", "beegfs", "ceph", "cifs", "smb", "afs", "panfs", "wekafs", "9p", "ocfs2", "gfs2"),

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.core.errors import SwarmsweepError
 
 APPLICATION = "swarmsweep"
 MIN_VERSION = 14

@@ -2,27 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import sqlalchemy as sa
 
 from swarmsweep.db import workers
-from swarmsweep.db.connection import Session
-from swarmsweep.db.views import STUDY_RUNS
+from swarmsweep.db.connection import Row, Session
 
 RATE_WINDOW_SECONDS = 30
 
 # Studies share runs. One counts as this study's work if its own `run` took it, or a cluster's worker did and no study
 # that goes before this one wants it.
-_FOR_THIS_STUDY = """coalesce(worker.study_id = :id, NOT EXISTS (
-    SELECT 1 FROM cell AS shared JOIN study AS ahead ON ahead.id = shared.study_id
-    JOIN study_seed ON study_seed.study_id = ahead.id AND study_seed.seed = run.seed
-    WHERE shared.setup_id = run.setup_id AND NOT ahead.paused
-        AND (ahead.priority, ahead.id) < (SELECT priority, id FROM study WHERE id = :id)))"""
+_FOR_THIS_STUDY = """coalesce(worker.study_id = :id, NOT EXISTS (SELECT 1 FROM study_run AS ahead
+    WHERE ahead.run_id = study_run.run_id AND NOT ahead.paused
+        AND (ahead.priority, ahead.study_id) < (study_run.priority, study_run.study_id)))"""
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunCounts:
     pending: int
     running: int
     done: int
@@ -40,31 +34,28 @@ class Progress:
         return self.pending + self.running
 
 
-def of_study(session: Session, study_id: int) -> Progress:
+def of_study(session: Session, study_id: int) -> RunCounts:
     """A run whose worker is gone counts as pending, as it will be once someone frees it."""
-    unfinished = "FILTER (WHERE state IN ('pending', 'running'))"
     left, held, done, failed, work_left = session.run(
-        f"""SELECT count(*) {unfinished}, count(*) FILTER (WHERE state = 'running'),
+        """SELECT count(*) FILTER (WHERE state IN ('pending', 'running')), count(*) FILTER (WHERE state = 'running'),
             count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE state = 'failed'),
-            sum(estimated_seconds) {unfinished}
-        FROM cell JOIN setup ON setup.id = cell.setup_id JOIN run ON run.setup_id = cell.setup_id
-        WHERE cell.study_id = :id AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)""",
+            sum(estimated_seconds) FILTER (WHERE state IN ('pending', 'running'))
+        FROM study_run JOIN setup ON setup.id = setup_id WHERE study_id = :id""",
         id=study_id,
     ).one()
     running, own = _running(session, study_id) if held else (0, 0)
     running = min(running, left)  # a run may have started between the two queries
     rate, pace = _recent_rates(session, study_id) if left else (None, None)
-    return Progress(left - running, running, done, failed, rate, work_left / pace if pace else None, bool(own or rate))
+    return RunCounts(left - running, running, done, failed, rate, work_left / pace if pace else None, bool(own or rate))
 
 
 def _running(session: Session, study_id: int) -> tuple[int, int]:
     """How many runs live workers hold, and how many of those for this study's sake."""
     running, own = session.run(
         f"""SELECT count(*), count(*) FILTER (WHERE {_FOR_THIS_STUDY})
-        FROM run CROSS JOIN worker CROSS JOIN cell
+        FROM run CROSS JOIN worker CROSS JOIN study_run  -- SQLite keeps this order, which starts with the fewest rows
         WHERE run.state = 'running' AND run.worker_id IN :live AND worker.id = run.worker_id
-            AND cell.setup_id = run.setup_id AND cell.study_id = :id
-            AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)""",
+            AND study_run.run_id = run.id AND study_run.study_id = :id""",
         id=study_id,
         live=[worker.id for worker in workers.live(session)],
     ).one()
@@ -79,11 +70,9 @@ def _recent_rates(session: Session, study_id: int) -> tuple[float | None, float 
     runs, work, began = session.run(
         f"""SELECT sum(runs), sum(work), min(finished_at - seconds) FROM (
             SELECT finished_at, count(*) AS runs, sum(estimated_seconds) AS work, sum(seconds) AS seconds
-            FROM result CROSS JOIN run CROSS JOIN setup CROSS JOIN cell CROSS JOIN worker
-            WHERE finished_at > :since AND run.id = result.run_id AND setup.id = run.setup_id
-                AND cell.setup_id = run.setup_id AND cell.study_id = :id
-                AND run.seed + 0 IN (SELECT seed FROM study_seed WHERE study_id = :id)
-                AND worker.id = result.worker_id AND {_FOR_THIS_STUDY}
+            FROM result CROSS JOIN study_run CROSS JOIN setup CROSS JOIN worker
+            WHERE finished_at > :since AND study_run.run_id = result.run_id AND study_run.study_id = :id
+                AND setup.id = study_run.setup_id AND worker.id = result.worker_id AND {_FOR_THIS_STUDY}
             GROUP BY finished_at, result.worker_id) AS batches""",
         id=study_id,
         since=now - window,
@@ -94,10 +83,10 @@ def _recent_rates(session: Session, study_id: int) -> tuple[float | None, float 
     return float(runs) / span, work / span
 
 
-def failures(session: Session, study_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def failures(session: Session, study_id: int) -> Sequence[Row]:
     """The causes of the study's failed runs, the commonest first, each with one run as an example."""
     return session.run(
-        f"""SELECT run.error AS cause, count(*) AS runs, min(run.id) AS example FROM {STUDY_RUNS}
-        WHERE study.id = :id AND run.state = 'failed' GROUP BY run.error ORDER BY 2 DESC, 1 LIMIT 10""",
+        """SELECT error AS cause, count(*) AS runs, min(run_id) AS example FROM study_run
+        WHERE study_id = :id AND state = 'failed' GROUP BY error ORDER BY 2 DESC, 1 LIMIT 10""",
         id=study_id,
     ).all()

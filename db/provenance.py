@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 Arithmetic = dict[str, Any]  # the processor, the route and the versions, by the names that messages use
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     until: int  # its last iteration
     arithmetic: Arithmetic
 
@@ -16,15 +16,15 @@ class Stretch(NamedTuple):
         return f"up to iteration {self.until:,}: {named}"
 
 
-def extended(history: Sequence[Stretch], latest: Stretch) -> list[Stretch]:
+def extended(history: Sequence[Segment], latest: Segment) -> list[Segment]:
     """Stretches in a row with the same arithmetic are one."""
     goes_on = history and history[-1].arithmetic == latest.arithmetic
     return [*(history[:-1] if goes_on else history), latest]
 
 
-def to_json(history: Sequence[Stretch]) -> str:
-    return json.dumps([stretch._asdict() for stretch in history])
+def to_json(history: Sequence[Segment]) -> str:
+    return json.dumps([segment._asdict() for segment in history])
 
 
-def from_json(text: str | None) -> list[Stretch]:
-    return [Stretch(**stretch) for stretch in json.loads(text or "[]")]
+def from_json(text: str | None) -> list[Segment]:
+    return [Segment(**segment) for segment in json.loads(text or "[]")]

@@ -7,10 +7,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db.connection import Database, Session
-from swarmsweep.study.errors import SwarmsweepError
 
 FETCH_ROWS = 10_000
+
+EXAMPLES = {
+    "Progress": "SELECT * FROM progress ORDER BY study, state",
+    "Mean errors": "SELECT study, dataset, config_id, n, e_t_mean, e_g_mean, e_g_sd\n"
+    "FROM summary ORDER BY study, dataset, e_g_mean",
+    "Worst overfitting": "SELECT study, dataset, config_id, seed, e_t, e_g, rho_f\n"
+    "FROM results WHERE rho_f IS NOT NULL ORDER BY rho_f DESC LIMIT 20",
+    "One run's traces": "SELECT iteration, e_t, e_g, diversity FROM traces\n"
+    "WHERE run_id = (SELECT min(run_id) FROM results) ORDER BY iteration",
+    "Failures": "SELECT study, run_id, failures, error FROM runs WHERE state = 'failed'",
+}
 
 _SQLITE_READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _SQLITE_READ_PRAGMAS = {"table_info", "table_xinfo", "table_list", "integrity_check"}

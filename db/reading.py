@@ -1,19 +1,17 @@
 """What the analysis reads: a study's cells and finished runs."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
-
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.settings import Settings
+from swarmsweep.db import columns, setups
 from swarmsweep.db.bulk import chunks
-from swarmsweep.db.connection import Session
-from swarmsweep.db.provenance import Stretch, from_json
-from swarmsweep.db.views import STUDY_RUNS, measure_values
-from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES, TRACES
-
-_FINISHED = f"{STUDY_RUNS} JOIN result ON result.run_id = run.id"
+from swarmsweep.db.columns import MEMBER_MEASURES, RESULT_MEASURES, USUAL_TRACES
+from swarmsweep.db.connection import Result, Row, Session
+from swarmsweep.db.provenance import Segment, from_json
+from swarmsweep.db.views import measure_values, select_list
 
 
 class StoredCell(NamedTuple):
@@ -22,16 +20,14 @@ class StoredCell(NamedTuple):
     config_id: str
     levels: dict[str, Any]
     dataset_id: str
-    settings: dict[str, Any]
+    settings: Settings
 
 
 class StoredRun(NamedTuple):
     run_id: str
+    setup: setups.Setup
     seed: int
-    state: str
-    dataset_id: str
-    settings: dict[str, Any]
-    method_version: int
+    fold: int
     kernel_version: int
     cpu: str
     host: str
@@ -39,7 +35,7 @@ class StoredRun(NamedTuple):
     finished_at: float
     route: str | None
     versions: dict[str, Any]
-    resumed_from: list[Stretch]
+    resumed_from: list[Segment]
 
 
 def cells(session: Session, study_id: int) -> list[StoredCell]:
@@ -48,25 +44,32 @@ def cells(session: Session, study_id: int) -> list[StoredCell]:
         FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id ORDER BY position""",
         id=study_id,
     )
-    return [StoredCell._make([*row[:3], json.loads(row[3]), row[4], json.loads(row[5])]) for row in rows]
+    read, once = setups.settings_reader(session), dict.fromkeys(map(tuple, rows))  # a cell may be in several rounds
+    return [StoredCell._make([*row[:3], json.loads(row[3]), row[4], read(*row[4:])]) for row in once]
 
 
-def finished_runs(session: Session, study_id: int) -> sa.CursorResult[*tuple[Any, ...]]:
+def finished_runs(session: Session, study_id: int) -> Result:
     """With the optional measures that any run in the database has."""
-    in_use = {*MEASURES, *session.run("SELECT DISTINCT name FROM measure").scalars()}
-    measures = ", ".join(f'{value} AS "{name}"' for name, value in measure_values(session).items() if name in in_use)
+    in_use = {*RESULT_MEASURES, *session.run("SELECT DISTINCT name FROM measure").scalars()}
+    measures = select_list(measure_values(name for name in columns.measures(session) if name in in_use))
     return session.run(
-        f"""SELECT cell.dataset, cell.position, run.seed, run.id AS run_id, overflowed, result.seconds,
-            result.iterations AS iterations_done, result.evaluations AS evaluations_done, {measures}
-        FROM {_FINISHED} WHERE study.id = :id""",
+        f"""SELECT dataset, position, seed, fold, result.run_id, overflowed, seconds, iterations AS iterations_done,
+            evaluations AS evaluations_done, {measures}
+        FROM study_run JOIN result USING (run_id) WHERE study_id = :id""",
         id=study_id,
     )
 
 
-def members(session: Session, study_id: int) -> sa.CursorResult[*tuple[Any, ...]]:
+def results_view(session: Session, study: str, names: Iterable[str]) -> Result:
+    selected = ", ".join(f'"{name}"' for name in names)
+    sql = f"SELECT {selected} FROM results WHERE study = :study ORDER BY dataset, config_id, seed"
+    return session.stream(sql, study=study)
+
+
+def members(session: Session, study_id: int) -> Result:
     return session.run(
-        f"""SELECT DISTINCT network.run_id, member, {", ".join(MEMBER_MEASURES)}
-        FROM {STUDY_RUNS} JOIN network ON network.run_id = run.id WHERE study.id = :id""",
+        f"""SELECT DISTINCT run_id, member, {", ".join(MEMBER_MEASURES)} FROM study_run JOIN network USING (run_id)
+        WHERE study_id = :id""",
         id=study_id,
     )
 
@@ -79,8 +82,8 @@ def trace_values(session: Session, study_id: int, name: str, evaluations: int) -
     else:
         value = f"CASE WHEN {fits} > 0 THEN trace_at(points, min({fits}, result.iterations) - 1) END"
     rows = session.run(
-        f"""SELECT run.id, {value} FROM {_FINISHED} JOIN trace ON trace.run_id = run.id AND trace.name = :name
-        WHERE study.id = :id""",
+        f"""SELECT run_id, {value} FROM study_run JOIN result USING (run_id) JOIN trace USING (run_id)
+        WHERE study_id = :id AND trace.name = :name""",
         id=study_id,
         name=name,
         budget=evaluations,
@@ -88,22 +91,22 @@ def trace_values(session: Session, study_id: int, name: str, evaluations: int) -
     return {row[0]: row[1] for row in rows}
 
 
-def provenance(session: Session, study_id: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def provenance(session: Session, study_id: int) -> Sequence[Row]:
     return session.run(
-        f"""SELECT host, cpu, CAST(versions AS text) AS versions, method_version, kernel_version, route,
+        """SELECT host, cpu, CAST(versions AS text) AS versions, method_version, kernel_version, route,
             count(*) AS runs, count(resumed_from) AS mixed,
             sum(result.seconds) AS seconds, min(finished_at) AS first, max(finished_at) AS last
-        FROM {_FINISHED} JOIN setup ON setup.id = run.setup_id JOIN worker ON worker.id = result.worker_id
-        WHERE study.id = :id GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 7 DESC""",
+        FROM study_run JOIN result USING (run_id) JOIN setup ON setup.id = setup_id
+        JOIN worker ON worker.id = result.worker_id WHERE study_run.study_id = :id
+        GROUP BY 1, 2, 3, 4, 5, 6 ORDER BY 7 DESC""",
         id=study_id,
     ).all()
 
 
 def finished_run(session: Session, run_id: str) -> StoredRun:
     row = session.run(
-        """SELECT run.id, seed, state, dataset_id, CAST(params AS text), method_version, kernel_version, cpu,
-            host, attempts, finished_at, route, CAST(versions AS text), resumed_from
-        FROM run JOIN setup ON setup.id = run.setup_id LEFT JOIN result ON result.run_id = run.id
+        """SELECT run.id, state, seed, fold, kernel_version, cpu, host, attempts, finished_at, route,
+            CAST(versions AS text), resumed_from FROM run LEFT JOIN result ON result.run_id = run.id
         LEFT JOIN worker ON worker.id = result.worker_id WHERE run.id = :id""",
         id=run_id.strip().lower(),
     ).first()
@@ -111,7 +114,8 @@ def finished_run(session: Session, run_id: str) -> StoredRun:
         raise SwarmsweepError(f"There is no run {run_id!r}. The results view lists them as run_id.")
     if row.state != "done":
         raise SwarmsweepError(f"Run {run_id} has no result: it is {row.state}.")
-    return StoredRun._make([*row[:4], json.loads(row[4]), *row[5:-2], json.loads(row[-2]), from_json(row[-1])])
+    setup = setups.of_runs(session, [row.id])[row.id]
+    return StoredRun._make([row.id, setup, *row[2:-2], json.loads(row[-2]), from_json(row[-1])])
 
 
 def trace_extents(session: Session, run_ids: Sequence[str]) -> tuple[list[tuple[str, int, int]], list[str]]:
@@ -125,4 +129,4 @@ def trace_extents(session: Session, run_ids: Sequence[str]) -> tuple[list[tuple[
     for run_id in run_ids:
         if run_id not in extents:
             raise SwarmsweepError(f"There is no finished run {run_id!r}.")
-    return [extents[run_id] for run_id in run_ids], [*TRACES, *sorted(names - set(TRACES))]
+    return [extents[run_id] for run_id in run_ids], [*USUAL_TRACES, *sorted(names - set(USUAL_TRACES))]

@@ -6,20 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmsweep.core.versions import KERNEL_VERSION
 from swarmsweep.db import bulk, provenance
 from swarmsweep.db.claims import Claim, lock_held
+from swarmsweep.db.columns import MEMBER_MEASURES, RESULT_MEASURES
 from swarmsweep.db.connection import Session
-from swarmsweep.db.provenance import Stretch
-from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES
+from swarmsweep.db.provenance import Segment
+from swarmsweep.db.reading import StoredRun
 from swarmsweep.trainer.outcome import Outcome
-from swarmsweep.trainer.versions import KERNEL_VERSION
 
 
 class Finished(NamedTuple):
     outcome: Outcome
     seconds: float
     route: str | None = None
-    resumed_from: Sequence[Stretch] = ()  # earlier stretches, if their arithmetic was another
+    resumed_from: Sequence[Segment] = ()  # earlier stretches, if their arithmetic was another
 
 
 def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str) -> int:
@@ -34,7 +35,7 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
         results.append(
             {
                 "run_id": claim.run_id,
-                **{name: outcome.measures[name] for name in MEASURES},
+                **{name: outcome.measures.get(name) for name in RESULT_MEASURES},
                 "overflowed": outcome.overflowed,
                 "seconds": seconds,
                 "iterations": len(outcome.traces["e_t"]),
@@ -49,7 +50,11 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
             }
         )
         traces += [(claim.run_id, name, points) for name, points in outcome.traces.items()]
-        optional += [(claim.run_id, *item) for item in outcome.measures.items() if item[0] not in MEASURES]
+        optional += [
+            (claim.run_id, name, value)
+            for name, value in outcome.measures.items()
+            if value is not None and name not in RESULT_MEASURES
+        ]
         for member, (weights, errors) in enumerate(zip(outcome.weights, outcome.members, strict=True)):
             networks.append((claim.run_id, member, weights.tobytes(), *map(errors.get, MEMBER_MEASURES)))
     if held:
@@ -60,19 +65,18 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
     return len(held)
 
 
-def load_outcome(session: Session, run_id: str, precision: str) -> Outcome:
+def load_outcome(session: Session, run: StoredRun) -> Outcome:
     """A finished run's outcome, as the trainer gave it."""
-    *measures, overflowed, evaluations, model = session.run(
-        f"SELECT {', '.join(MEASURES)}, overflowed, evaluations, CAST(model AS text) FROM result WHERE run_id = :id",
-        id=run_id,
-    ).one()
+    run_id, precision = run.run_id, run.setup.settings.precision
+    sql = f"SELECT {', '.join(RESULT_MEASURES)}, overflowed, evaluations, CAST(model AS text) FROM result"
+    *measures, overflowed, evaluations, model = session.run(f"{sql} WHERE run_id = :id", id=run_id).one()
     names = session.run("SELECT name FROM trace WHERE run_id = :id", id=run_id).scalars().all()
     optional = session.run("SELECT name, value FROM measure WHERE run_id = :id", id=run_id).all()
     members = session.run(
         f"SELECT weights, {', '.join(MEMBER_MEASURES)} FROM network WHERE run_id = :id ORDER BY member", id=run_id
     ).all()
     return Outcome(
-        dict(zip(MEASURES, measures, strict=True)) | {row.name: row.value for row in optional},
+        dict(zip(RESULT_MEASURES, measures, strict=True)) | {row.name: row.value for row in optional},
         bool(overflowed),
         evaluations,
         weights=np.array([np.frombuffer(row.weights, precision) for row in members]),

@@ -7,16 +7,18 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from swarmsweep.db import postgres, views, workers
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.db import postgres, workers
 from swarmsweep.db.connection import Database, Session
-from swarmsweep.study.errors import SwarmsweepError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "swarmsweep_version"  # not Alembic's default, which other tools in the database may use
 TABLES = (
     *("platform", "parameter", "worker", "refusal", "dataset", "setup", "run", "crash", "checkpoint"),
-    *("checkpoint_part", "study", "study_seed", "cell", "result", "measure", "trace", "network"),
+    *("checkpoint_part", "study", "replicate", "cell", "result", "measure", "trace", "network"),
 )
+USER_VIEWS = ("results", "traces", "summary", "progress", "members", "runs")
+VIEWS = (*USER_VIEWS, "study_run")
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ def open_database(location: str | Path, upgrade_file: bool = True) -> Database:
             database.use_copy(_migrate)
             return database
         with database.read() as session:  # before the first write, which itself changes a SQLite file
-            _check_room(session)
+            _check_names_are_free(session)
         with database.write() as session:
             session.lock_structure()
             if (revision := _revision(session)) != newest_revision():
@@ -55,17 +57,21 @@ def open_database(location: str | Path, upgrade_file: bool = True) -> Database:
 
 
 @contextmanager
-def rehearsal(location: str | Path) -> Iterator[Session]:
-    """For a dry run: a transaction that is rolled back, on any revision's tables or on an empty stand-in."""
+def dry_run_session(location: str | Path) -> Iterator[Session]:
+    """A transaction that is rolled back. An older database is upgraded inside it, or in a copy."""
     with closing(Database(location)) as database:
-        if revision_of(database):
+        if (revision := revision_of(database)) and database.sqlite and revision != newest_revision():
+            database.use_copy(_migrate)
+        if revision or not database.sqlite or database.sqlite.path.exists():
             with database.read() as session:
-                yield session
-            return
-        if not database.sqlite or database.sqlite.path.exists():
-            with database.read() as session:
-                _check_room(session)
-    with sa.create_engine("sqlite://").connect() as connection:
+                _check_names_are_free(session)
+                if revision:
+                    if _revision(session) != newest_revision():
+                        _check_no_workers(session)
+                        _migrate(session)
+                    yield session
+                    return
+    with sa.create_engine("sqlite://").connect() as connection:  # an empty stand-in
         _migrate(session := Session(connection))
         yield session
 
@@ -86,7 +92,7 @@ def _revision(session: Session) -> str | None:
     return revision
 
 
-def _check_room(session: Session) -> None:
+def _check_names_are_free(session: Session) -> None:
     """A new schema takes no name that the user has taken, and needs UTF-8."""
     inspector = sa.inspect(session.connection)
     names = inspector.get_table_names(inspector.default_schema_name)
@@ -95,7 +101,7 @@ def _check_room(session: Session) -> None:
     names += inspector.get_view_names(inspector.default_schema_name)
     if VERSION_TABLE in names:  # perhaps since a moment ago
         return
-    if taken := [name for name in names if (name if session.postgres else name.lower()) in (*TABLES, *views.VIEWS)]:
+    if taken := [name for name in names if (name if session.postgres else name.lower()) in (*TABLES, *VIEWS)]:
         raise SwarmsweepError(
             f"The database already has tables or views with names that swarmsweep needs: {', '.join(taken)}. "
             "It was left as it is. Rename them, or use another database."
@@ -118,12 +124,12 @@ def _migrate(session: Session) -> None:
     from alembic import command
     from alembic.config import Config
 
-    from swarmsweep.trainer.catalogue import PARAMETERS, PLUGINS
-    from swarmsweep.trainer.measures import OPTIONAL_MEASURES
+    from swarmsweep.core.parameters import PLUGINS
+    from swarmsweep.core.registry import registry
+    from swarmsweep.db import columns, views
 
     config = Config(attributes={"connection": session.connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, "head")
-    columns = {parameter.name: parameter.kind.__name__ for parameter in (*PARAMETERS.values(), PLUGINS)}
-    columns |= {name: views.TRACED if traced else views.FINAL for name, traced in OPTIONAL_MEASURES.items()}
-    views.create(session, columns)
+    columns.add(session, map(columns.Column.of, [*registry.built_in.values(), PLUGINS]))
+    views.create(session)

@@ -14,9 +14,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db import sqlite_functions
 from swarmsweep.db.network_folder import HostLease, is_on_network
-from swarmsweep.study.errors import SwarmsweepError
 
 MIN_VERSION = (3, 34)
 BUSY_SECONDS = 30
@@ -142,7 +142,7 @@ class SqliteFile:
                     raise
                 time.sleep(0.01)
 
-    def make_whole(self) -> None:
+    def checkpoint_log(self) -> None:
         """Move every commit from the log into the file, so that a copy of the file alone holds it."""
         deadline = time.monotonic() + WHOLE_SECONDS
         with closing(self.connect()) as connection:

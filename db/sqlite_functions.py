@@ -14,8 +14,7 @@ STEP_DIGITS = 2 * _FLOAT32.size  # of a value in a step
 def _trace_at(points: bytes | None, index: int) -> float | None:
     if points is None or _FLOAT32.size * index >= len(points):
         return None
-    value: float = _FLOAT32.unpack_from(points, _FLOAT32.size * index)[0]
-    return value
+    return _FLOAT32.unpack_from(points, _FLOAT32.size * index)[0]
 
 
 def _steps(count: int, *traces: bytes | None) -> str:
@@ -34,8 +33,7 @@ def _steps(count: int, *traces: bytes | None) -> str:
 
 
 def _step_value(step: str, column: int) -> float:
-    value: float = _FLOAT32.unpack_from(bytes.fromhex(step), _FLOAT32.size * column)[0]
-    return value
+    return _FLOAT32.unpack_from(bytes.fromhex(step), _FLOAT32.size * column)[0]
 
 
 def _stddev(values: list[float]) -> float | None:

@@ -3,11 +3,10 @@
 import json
 from typing import Any, NamedTuple
 
+from swarmsweep.core.errors import SwarmsweepError, suggest
 from swarmsweep.db import backlog, workers
+from swarmsweep.db.claims import REQUEUED
 from swarmsweep.db.connection import Session
-from swarmsweep.db.views import STUDY_RUNS
-from swarmsweep.study.collections import COLLECTIONS
-from swarmsweep.study.errors import SwarmsweepError, suggest
 
 
 class StoredStudy(NamedTuple):
@@ -52,13 +51,6 @@ def every(session: Session) -> list[StoredStudy]:
     return [find(session, name) for name in names(session)]
 
 
-def members(session: Session, name: str) -> list[StoredStudy]:
-    """The study of that name or, for a collection such as `thesis`, those of its studies that are stored."""
-    stored = names(session)
-    found = [] if name in stored else [member for member in COLLECTIONS.get(name, ()) if member in stored]
-    return [find(session, each) for each in found or [name]]
-
-
 def set_paused(session: Session, study_id: int, paused: bool) -> None:
     """Workers drop a paused study's messages, so clearing the epoch has them published again."""
     session.run("UPDATE study SET paused = :paused, epoch = NULL WHERE id = :id", id=study_id, paused=paused)
@@ -66,33 +58,27 @@ def set_paused(session: Session, study_id: int, paused: bool) -> None:
 
 def retry(session: Session, study_id: int) -> int:
     """Make the study's failed runs pending again, and return how many there were."""
-    failed = f"SELECT run.id FROM {STUDY_RUNS} WHERE study.id = :id AND run.state = 'failed'"
+    failed = "SELECT run_id FROM study_run WHERE study_id = :id AND state = 'failed'"
     session.run(f"DELETE FROM crash WHERE run_id IN ({failed})", id=study_id)
-    return session.run(
-        f"""UPDATE run SET state = 'pending', stray = true, failures = 0, losses = 0
-        WHERE state = 'failed' AND id IN ({failed})""",
-        id=study_id,
-    ).rowcount
+    sql = f"UPDATE run SET {REQUEUED}, failures = 0, losses = 0 WHERE state = 'failed' AND id IN ({failed})"
+    return session.run(sql, id=study_id).rowcount
 
 
-def results_of_its_own(session: Session, study_id: int) -> int:
+def count_unshared_results(session: Session, study_id: int) -> int:
     """How many results deleting the study would destroy."""
-    count: int = session.run(
-        f"""SELECT count(DISTINCT run.id) FROM {STUDY_RUNS} WHERE study.id = :id AND run.state = 'done'
-        AND NOT {_used_by("other.study_id <> :id")}""",
+    return session.run(
+        """SELECT count(DISTINCT run_id) FROM study_run WHERE study_id = :id AND state = 'done' AND NOT EXISTS (
+            SELECT 1 FROM study_run AS other WHERE other.run_id = study_run.run_id AND other.study_id <> :id)""",
         id=study_id,
     ).scalar_one()
-    return count
 
 
 def delete(session: Session, study_id: int) -> None:
     """Delete the study, with the runs that no other study uses. The caller holds the structure's lock."""
     session.run("DELETE FROM study WHERE id = :id", id=study_id)
-    session.run(f"DELETE FROM run WHERE id IN (SELECT id FROM run WHERE NOT {_used_by('true')} ORDER BY id FOR UPDATE)")
+    session.run(
+        """DELETE FROM run WHERE id IN (
+            SELECT id FROM run WHERE NOT EXISTS (SELECT 1 FROM study_run WHERE run_id = run.id) ORDER BY id {lock})"""
+    )
     session.run("DELETE FROM setup WHERE NOT EXISTS (SELECT 1 FROM run WHERE run.setup_id = setup.id)")
     session.run("DELETE FROM dataset WHERE id NOT IN (SELECT DISTINCT dataset_id FROM setup)")
-
-
-def _used_by(condition: str) -> str:
-    return f"""EXISTS (SELECT 1 FROM cell AS other JOIN study_seed ON study_seed.study_id = other.study_id
-        WHERE other.setup_id = run.setup_id AND study_seed.seed = run.seed AND {condition})"""

@@ -3,12 +3,12 @@
 import itertools
 import json
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db import bulk, studies
 from swarmsweep.db.connection import Session
-from swarmsweep.study.errors import SwarmsweepError
 
 ANALYSE_ABOVE = 1000  # new runs; past this the planner needs fresh statistics at once
 
@@ -20,6 +20,8 @@ class StagedCell(NamedTuple):
     variant: str | None
     levels: str
     setup_id: str
+    replicate_set: int
+    round: int
     dataset_id: str
     params: str
     method_version: int
@@ -29,7 +31,7 @@ class StagedCell(NamedTuple):
     bytes: int
 
 
-class Tally(NamedTuple):
+class RunEstimate(NamedTuple):
     """What a staged study needs. Runs that two of its configurations share count once."""
 
     runs: int
@@ -39,42 +41,57 @@ class Tally(NamedTuple):
     bytes: int
 
 
-def stage(session: Session, cells: Iterable[StagedCell], seeds: Iterable[int]) -> Tally:
-    text = 'text COLLATE "C"' if session.postgres else "text"
+def stage(session: Session, cells: Iterable[StagedCell], replicates: Iterable[Sequence[int]]) -> RunEstimate:
+    """`replicates` are rows of (replicate set, seed, fold). No two rounds of a cell may share a replicate."""
     types: dict[Any, str] = {int: "bigint", float: "double precision"}
-    columns = ", ".join(f"{name} {types.get(kind, text)}" for name, kind in StagedCell.__annotations__.items())
+    columns = ", ".join(f"{name} {types.get(kind, '{key}')}" for name, kind in StagedCell.__annotations__.items())
     session.run(f"CREATE TEMPORARY TABLE new_cell ({columns})")
-    session.run("CREATE TEMPORARY TABLE new_seed (seed bigint PRIMARY KEY)")
-    bulk.insert(session, "new_cell", StagedCell._fields, cells)
-    bulk.insert(session, "new_seed", ["seed"], ((seed,) for seed in seeds))
     session.run(
-        """CREATE TEMPORARY TABLE new_setup AS
-        SELECT DISTINCT setup_id AS id, dataset_id, params, method_version, shape, seconds, shared_seconds, bytes
-        FROM new_cell"""
+        """CREATE TEMPORARY TABLE new_replicate (replicate_set bigint, seed bigint, fold bigint,
+        PRIMARY KEY (replicate_set, seed, fold))"""
     )
-    session.run("CREATE UNIQUE INDEX new_setup_id ON new_setup (id)")
-    _analyse(session, "new_cell", "new_seed", "new_setup")
+    bulk.insert(session, "new_cell", StagedCell._fields, cells)
+    bulk.insert(session, "new_replicate", ("replicate_set", "seed", "fold"), replicates)
+    session.run("CREATE INDEX new_cell_by_setup ON new_cell (setup_id, replicate_set)")
+    # Only a setup with several sets of replicates has its runs counted one by one.
+    session.run(
+        """CREATE TEMPORARY TABLE new_setup AS SELECT setup_id AS id, min(shape) AS shape, min(seconds) AS seconds,
+            min(shared_seconds) AS shared_seconds, min(bytes) AS bytes,
+            CASE WHEN min(replicate_set) = max(replicate_set) THEN min(size) ELSE (SELECT count(*) FROM (
+                SELECT DISTINCT seed, fold FROM new_cell AS own JOIN new_replicate USING (replicate_set)
+                WHERE own.setup_id = new_cell.setup_id) AS each_once) END AS runs
+        FROM new_cell JOIN (SELECT replicate_set, count(*) AS size FROM new_replicate GROUP BY 1) AS sizes
+        USING (replicate_set) GROUP BY setup_id"""
+    )
+    session.run(
+        """CREATE TEMPORARY VIEW new_run AS
+        SELECT setup_id, seed, fold FROM new_cell JOIN new_replicate USING (replicate_set)"""
+    )
+    _analyse(session, "new_cell", "new_replicate", "new_setup")
 
-    sums = "count(*), coalesce(sum(seconds), 0), coalesce(sum(bytes), 0)"
-    seed_count = session.run("SELECT count(*) FROM new_seed").scalar_one()
-    runs, seconds, size = (seed_count * each for each in session.run(f"SELECT {sums} FROM new_setup").one())
+    sql = "SELECT sum(runs), sum(runs * seconds), sum(runs * bytes) FROM new_setup"
+    runs, seconds, size = map(float, session.run(sql).one())
     stored = session.run(
-        f"""SELECT run.state, {sums} FROM new_setup JOIN run ON run.setup_id = new_setup.id
-        WHERE run.seed + 0 IN (SELECT seed FROM new_seed) GROUP BY run.state"""
+        """SELECT state, count(*), sum(seconds), sum(bytes) FROM new_setup CROSS JOIN run
+        WHERE run.setup_id = new_setup.id AND EXISTS (SELECT 1 FROM new_run
+            WHERE (new_run.setup_id, new_run.seed, new_run.fold) = (run.setup_id, run.seed + 0, run.fold))
+        GROUP BY state"""  # "+ 0" as in the view study_run
     ).all()
     done, done_seconds, done_size = next((row[1:] for row in stored if row.state == "done"), (0, 0, 0))
     new = runs - sum(row[1] for row in stored)
     # A run's estimate has its share of a full group's time in the interpreter, and each shape's last group is not full.
     shapes = "SELECT max(shared_seconds) AS seconds FROM new_setup GROUP BY shape"
     last_groups = session.run(f"SELECT sum(seconds) FROM ({shapes}) AS shapes").scalar_one() * (1 - done / runs)
-    return Tally(runs, new, done, max(0.0, seconds - done_seconds) + last_groups, int(size - done_size))
+    return RunEstimate(
+        int(runs), int(new), done, max(0.0, seconds - done_seconds) + last_groups, int(size) - int(done_size)
+    )
 
 
 def store(
     session: Session, name: str, definition: Mapping[str, Any], source: str, priority: int, new: int
 ) -> tuple[int, str | None]:
     """Store the staged study. Return its id, and the name under which an earlier form of it was kept."""
-    kept_as = _keep_aside(session, earlier) if (earlier := displaced(session, name)) else None
+    kept_as = _rename_and_pause(session, earlier) if (earlier := displaced(session, name)) else None
     session.run(
         """INSERT INTO study (name, definition, source, submitted_at, priority)
         VALUES (:name, :definition, :source, {now}, :priority)
@@ -88,44 +105,36 @@ def store(
     study_id = studies.find(session, name).id
     if new:
         _insert_runs(session)
-    for table in ("cell", "study_seed"):
+    for table in ("cell", "replicate"):
         session.run(f"DELETE FROM {table} WHERE study_id = :id", id=study_id)
-    session.run("INSERT INTO study_seed SELECT :id, seed FROM new_seed", id=study_id)
+    session.run("INSERT INTO replicate SELECT :id, seed, replicate_set, fold FROM new_replicate", id=study_id)
     session.run(
-        f"""INSERT INTO cell SELECT :id, dataset, position, config_id, variant,
-            {_as(session, "levels", "json")}, setup_id FROM new_cell""",
+        """INSERT INTO cell SELECT :id, dataset, position, config_id, variant, CAST(levels AS {json}), setup_id,
+        replicate_set, round FROM new_cell""",
         id=study_id,
     )
     if new > ANALYSE_ABOVE:
-        _analyse(session, "setup", "run", "cell", "study_seed", "study")
+        _analyse(session, "setup", "run", "cell", "replicate", "study")
     unstage(session)
     return study_id, kept_as
 
 
 def unstage(session: Session) -> None:
-    for table in ("new_cell", "new_seed", "new_setup"):
-        session.run(f"DROP TABLE {table}")
+    for name in ("VIEW new_run", "TABLE new_cell", "TABLE new_replicate", "TABLE new_setup"):
+        session.run(f"DROP {name}")
 
 
 def is_part_of(session: Session, study_id: int) -> bool:
     """Whether the stored study has every staged run."""
-    return not session.run(
-        """SELECT EXISTS (SELECT 1 FROM new_setup
-            WHERE NOT EXISTS (SELECT 1 FROM cell WHERE study_id = :id AND cell.setup_id = new_setup.id))
-        OR EXISTS (SELECT 1 FROM new_seed
-            WHERE NOT EXISTS (SELECT 1 FROM study_seed WHERE study_id = :id AND study_seed.seed = new_seed.seed))""",
-        id=study_id,
-    ).scalar_one()
+    sql = """SELECT 1 FROM new_run WHERE NOT EXISTS (SELECT 1 FROM cell JOIN replicate USING (study_id, replicate_set)
+        WHERE study_id = :id AND (setup_id, seed, fold) = (new_run.setup_id, new_run.seed, new_run.fold)) LIMIT 1"""
+    return not session.run(sql, id=study_id).first()
 
 
 def _would_drop_runs(session: Session, study_id: int) -> bool:
-    return session.run(
-        """SELECT EXISTS (SELECT 1 FROM cell WHERE study_id = :id
-            AND NOT EXISTS (SELECT 1 FROM new_setup WHERE new_setup.id = cell.setup_id))
-        OR EXISTS (SELECT 1 FROM study_seed WHERE study_id = :id
-            AND NOT EXISTS (SELECT 1 FROM new_seed WHERE new_seed.seed = study_seed.seed))""",
-        id=study_id,
-    ).scalar_one()
+    sql = """SELECT 1 FROM cell JOIN replicate USING (study_id, replicate_set) WHERE study_id = :id AND NOT EXISTS (
+        SELECT 1 FROM new_run WHERE (setup_id, seed, fold) = (cell.setup_id, replicate.seed, replicate.fold)) LIMIT 1"""
+    return bool(session.run(sql, id=study_id).first())
 
 
 def displaced(session: Session, name: str) -> studies.StoredStudy | None:
@@ -140,7 +149,7 @@ def displaced(session: Session, name: str) -> studies.StoredStudy | None:
     return study
 
 
-def _keep_aside(session: Session, study: studies.StoredStudy) -> str:
+def _rename_and_pause(session: Session, study: studies.StoredStudy) -> str:
     taken = set(studies.names(session))
     kept_as = next(free for number in itertools.count(1) if (free := f"{study.name}@{number}") not in taken)
     session.run("UPDATE study SET name = :name, paused = true WHERE id = :id", name=kept_as, id=study.id)
@@ -148,19 +157,16 @@ def _keep_aside(session: Session, study: studies.StoredStudy) -> str:
 
 
 def _insert_runs(session: Session) -> None:
+    """A run's id is SETUP-SEED, and from its second fold on SETUP-SEED-FOLD. "WHERE true" is for SQLite's parser."""
     session.run(
-        f"""INSERT INTO setup SELECT id, dataset_id, {_as(session, "params", "jsonb")}, method_version, shape, seconds,
-            shared_seconds FROM new_setup WHERE true ON CONFLICT DO NOTHING"""
+        """INSERT INTO setup SELECT setup_id, dataset_id, CAST(params AS {jsonb}), method_version, shape, seconds,
+        shared_seconds FROM new_cell WHERE true ORDER BY setup_id ON CONFLICT DO NOTHING"""
     )
     session.run(
-        """INSERT INTO run (id, setup_id, seed)
-        SELECT new_setup.id || '-' || new_seed.seed, new_setup.id, new_seed.seed FROM new_setup CROSS JOIN new_seed
-        WHERE true ORDER BY new_setup.id, new_seed.seed ON CONFLICT DO NOTHING"""
+        """INSERT INTO run (id, setup_id, seed, fold)
+        SELECT setup_id || '-' || seed || CASE fold WHEN 0 THEN '' ELSE '-' || fold END, setup_id, seed, fold
+        FROM new_run WHERE true ORDER BY setup_id, seed, fold ON CONFLICT DO NOTHING"""
     )
-
-
-def _as(session: Session, column: str, postgres_type: str) -> str:
-    return f"CAST({column} AS {postgres_type})" if session.postgres else column
 
 
 def _analyse(session: Session, *tables: str) -> None:

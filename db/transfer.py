@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from swarmsweep.db import bulk, studies, submission, views
-from swarmsweep.db.connection import Database, Session
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.db import bulk, columns, setups, studies, submission, views
+from swarmsweep.db.connection import Database, Row, Session
 from swarmsweep.db.submission import StagedCell
-from swarmsweep.db.views import STUDY_RUNS
-from swarmsweep.study.errors import SwarmsweepError
 
 CHUNK_VALUES = 2_000_000
-MOST_RUNS_AT_ONCE = 500
+MAX_RUNS_AT_ONCE = 500
 PARTS_OF_A_RESULT = ("result", "network", "measure")
 
 
@@ -24,12 +23,12 @@ class _Copier:
     def rows(self, table: str, key: str, ids: list[str], only: str = "true") -> None:
         if table not in self._columns:
             self._columns[table] = sa.inspect(self.source.connection).get_columns(table)
-        columns = self._columns[table]
-        names = [column["name"] for column in columns]
+        described = self._columns[table]
+        names = [column["name"] for column in described]
         select = ", ".join(
-            f"CAST({c['name']} AS text)" if isinstance(c["type"], sa.JSON) else c["name"] for c in columns
+            f"CAST({c['name']} AS text)" if isinstance(c["type"], sa.JSON) else c["name"] for c in described
         )
-        flags = [isinstance(column["type"], sa.Boolean) for column in columns]
+        flags = [isinstance(column["type"], sa.Boolean) for column in described]
         found = self.source.run(f"SELECT {select} FROM {table} WHERE {key} IN :ids AND {only}", ids=ids)
         bulk.insert(
             self.target, table, names, ([_plain(*each) for each in zip(row, flags, strict=True)] for row in found)
@@ -49,9 +48,9 @@ class _Copier:
             for (part,) in self.source.run("SELECT part FROM checkpoint_part WHERE run_id = :id", id=run_id).all():
                 self.rows("checkpoint_part", "run_id", [run_id], f"part = {part:d}")
 
-    def results(self, runs: list[sa.Row[*tuple[Any, ...]]]) -> int:
+    def results(self, runs: list[Row]) -> int:
         """Copy the results that the target lacks. A worker there that holds such a run loses its claim."""
-        sql = "SELECT id, state FROM run WHERE id IN :ids ORDER BY id FOR UPDATE"
+        sql = "SELECT id, state FROM run WHERE id IN :ids ORDER BY id {lock}"
         ids = [row.id for row in self.target.run(sql, ids=[run.id for run in runs]) if row.state != "done"]
         self.missing("worker", "id", list({run.worker_id for run in runs}))
         for table in PARTS_OF_A_RESULT:
@@ -74,8 +73,8 @@ def _plain(value: Any, is_flag: bool) -> Any:
 
 def _cells(source: Session, study_id: int) -> Iterator[StagedCell]:
     rows = source.stream(
-        """SELECT dataset, position, config_id, variant, CAST(levels AS text), setup_id, dataset_id,
-            CAST(params AS text), method_version, shape, estimated_seconds, shared_seconds, 0
+        """SELECT dataset, position, config_id, variant, CAST(levels AS text), setup_id, replicate_set, round,
+            dataset_id, CAST(params AS text), method_version, shape, estimated_seconds, shared_seconds, 0
         FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id""",
         id=study_id,
     )
@@ -102,43 +101,42 @@ def copy_study(source_database: Database, target_database: Database, study_id: i
         def column(sql: str) -> list[Any]:
             return list(source.run(sql, id=study.id).scalars())
 
-        views.extend(target, views.known_columns(source))
+        views.extend(target, columns.known(source))
         copier.missing(
             "dataset",
             "id",
             column("SELECT DISTINCT dataset_id FROM cell JOIN setup ON setup.id = setup_id WHERE study_id = :id"),
         )
-        tally = submission.stage(
-            target, _cells(source, study.id), column("SELECT seed FROM study_seed WHERE study_id = :id")
-        )
+        replicates = source.stream("SELECT replicate_set, seed, fold FROM replicate WHERE study_id = :id", id=study.id)
+        estimated = submission.stage(target, _cells(source, study.id), replicates)
         kept_as, merged = None, bool(there and submission.is_part_of(target, there.id))
         if merged:
             submission.unstage(target)
         else:
             (priority,) = column("SELECT priority FROM study WHERE id = :id")
-            new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, tally.new)
+            new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, estimated.new)
             studies.set_paused(target, new_id, there.paused if there and not kept_as else study.paused)
+            setups.write_defaults(target, columns.parameters(target).keys() - columns.parameters(source).keys())
 
         done = source.run(
-            f"""SELECT DISTINCT run.id, result.worker_id, result.iterations FROM {STUDY_RUNS}
-            JOIN result ON result.run_id = run.id WHERE study.id = :id ORDER BY 1""",
+            """SELECT DISTINCT run_id AS id, result.worker_id, iterations FROM study_run JOIN result USING (run_id)
+            WHERE study_id = :id ORDER BY 1""",
             id=study.id,
         ).all()
-        size = min(MOST_RUNS_AT_ONCE, max(1, CHUNK_VALUES // max((run.iterations for run in done), default=1)))
+        size = min(MAX_RUNS_AT_ONCE, max(1, CHUNK_VALUES // max((run.iterations for run in done), default=1)))
         copied = sum(copier.results(chunk) for chunk in bulk.chunks(done, size))
 
         for run_id in column(
-            f"SELECT DISTINCT run.id FROM {STUDY_RUNS} JOIN checkpoint ON run_id = run.id WHERE study.id = :id"
+            "SELECT DISTINCT run_id FROM study_run JOIN checkpoint USING (run_id) WHERE study_id = :id"
         ):
             copier.checkpoint(run_id)
         for run in source.run(
-            f"SELECT run.id, failures, error FROM {STUDY_RUNS} WHERE study.id = :id AND state = 'failed'", id=study.id
+            "SELECT run_id AS id, failures, error FROM study_run WHERE study_id = :id AND state = 'failed'", id=study.id
         ):
             target.run(  # unless a study that was there wants it, and has yet to try
                 """UPDATE run SET state = 'failed', solo = true, failures = :failures, error = :error
-                WHERE id = :id AND state = 'pending' AND NOT EXISTS (
-                    SELECT 1 FROM cell JOIN study ON study.id = study_id
-                    WHERE cell.setup_id = run.setup_id AND (study.name <> :name OR :was_there))""",
+                WHERE id = :id AND state = 'pending'
+                AND NOT EXISTS (SELECT 1 FROM study_run WHERE run_id = :id AND (study <> :name OR :was_there))""",
                 name=name,
                 was_there=bool(there and not kept_as),
                 **run._asdict(),

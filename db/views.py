@@ -1,119 +1,87 @@
-"""The SQL views, generated from the parameters that the database knows."""
+"""The SQL views, generated from the columns that the database knows. `study_run`, from a migration, lies under them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
 from sqlalchemy.exc import InternalError, ProgrammingError
 
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.db import columns
+from swarmsweep.db.columns import MEMBER_MEASURES, RESULT_MEASURES, Column
 from swarmsweep.db.connection import Session
 from swarmsweep.db.sqlite_functions import STEP_DIGITS
-from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.trainer.measures import MEASURES, MEMBER_MEASURES, TRACES
 
-VIEWS = ("results", "traces", "summary", "progress", "members", "runs")
-TRACED, FINAL = "traced measure", "final measure"
+Select = dict[str, str]  # expressions, by the name of their column
 
-STUDY_RUNS = """study JOIN cell ON cell.study_id = study.id
-    JOIN run ON run.setup_id = cell.setup_id
-        AND EXISTS (SELECT 1 FROM study_seed WHERE study_seed.study_id = study.id AND study_seed.seed = run.seed)"""
-"""A FROM clause with a row for each run of each study."""
-
-_NAMES = "study.name AS study, run.id AS run_id, cell.dataset, cell.config_id, cell.variant, run.seed"
-_STATE = "CASE WHEN run.lease_until < {now} THEN 'pending' ELSE run.state END"  # a lapsed lease is not yet freed
-_OUR_MARKS = ("study_seed", "result.iterations")  # each of our views, of any release, names one of these
+_NAMES = {name: f"study_run.{name}" for name in ("study", "run_id", "dataset", "config_id", "variant", "seed")}
+_STATE = "CASE WHEN lease_until < {now} THEN 'pending' ELSE state END"  # a lapsed lease is not yet freed
+_FINISHED = "study_run JOIN setup ON setup.id = study_run.setup_id JOIN result ON result.run_id = study_run.run_id"
+_OUR_VIEW_MARKERS = ("study_run", "study_seed", "replicate.seed", "result.iterations")  # of any release
 _STILL_IN_USE = "2BP01"
 _POSTGRES_TYPES = {"int": "bigint", "float": "double precision", "str": "text", "bool": "boolean"}
 
 
-def known_columns(session: Session) -> dict[str, str]:
-    """The parameters and optional measures that the views show, with each one's type or kind of measure."""
-    return {row.name: row.kind for row in session.run("SELECT name, kind FROM parameter ORDER BY position")}
-
-
-def known_parameters(session: Session) -> dict[str, str]:
-    return {name: kind for name, kind in known_columns(session).items() if kind in _POSTGRES_TYPES}
-
-
-def measure_values(session: Session) -> dict[str, str]:
-    """Each measure, as an expression on a row of `result`."""
-    optional = [name for name, kind in known_columns(session).items() if kind in (TRACED, FINAL)]
+def measure_values(names: Iterable[str]) -> Select:
+    """As expressions on a row of `result`."""
     lookup = "(SELECT value FROM measure WHERE measure.run_id = result.run_id AND measure.name = '{}')"
-    return {name: f"result.{name}" for name in MEASURES} | {name: lookup.format(name) for name in optional}
+    return {name: f"result.{name}" if name in RESULT_MEASURES else lookup.format(name) for name in names}
 
 
-def extend(session: Session, columns: Mapping[str, str]) -> None:
-    """Columns are only ever added, so that clients which know different plug-ins can share a database."""
-    known = known_columns(session)
-    for name, kind in columns.items():
-        if known.get(name, kind) != kind:
-            raise SwarmsweepError(f"This database knows {name} as {known[name]}, not as {kind}. Rename it.")
-    if not columns.keys() <= known.keys():
-        create(session, columns)
+def select_list(select: Select) -> str:
+    return ", ".join(f'{value} AS "{name}"' for name, value in select.items())
 
 
-def create(session: Session, columns: Mapping[str, str]) -> None:
-    for name, kind in columns.items():
-        if not (name.isidentifier() and name.isascii()):
-            raise SwarmsweepError(f"{name!r} cannot be the name of a column.")
-        session.run(
-            """INSERT INTO parameter SELECT :name, :kind, count(*) FROM parameter WHERE true
-            ON CONFLICT DO NOTHING""",
-            name=name,
-            kind=kind,
-        )
-    postgres, measures = session.postgres, measure_values(session)
-    parameters = ", ".join(
-        f'{_parameter(postgres, name, kind)} AS "{name}"' for name, kind in known_parameters(session).items()
-    )
-    traced = [*TRACES, "e_v", *(name for name, kind in known_columns(session).items() if kind == TRACED)]
-    finished_at = "to_timestamp(finished_at)" if postgres else "datetime(finished_at, 'unixepoch')"
-    definitions = {
-        "results": f"""
-            SELECT {_NAMES}, {parameters}, {", ".join(f'{value} AS "{name}"' for name, value in measures.items())},
-                result.overflowed, result.seconds, result.iterations AS iterations_done,
-                result.evaluations AS evaluations_done
-            FROM {STUDY_RUNS} JOIN setup ON setup.id = cell.setup_id JOIN result ON result.run_id = run.id""",
-        "traces": _traces(postgres, traced),
-        "summary": _summary(postgres, parameters, measures),
-        "progress": f"""
-            SELECT study.name AS study, {_STATE} AS state, count(*) AS runs FROM {STUDY_RUNS}
-            GROUP BY 1, 2""",
-        "members": f"""
-            SELECT {_NAMES}, network.member, {", ".join(f"network.{name}" for name in MEMBER_MEASURES)}
-            FROM {STUDY_RUNS} JOIN network ON network.run_id = run.id""",
-        "runs": f"""
-            SELECT {_NAMES}, {_STATE} AS state, run.attempt AS attempts, run.failures, run.error,
-                worker.host, worker.cpu, worker.versions, result.kernel_version, {finished_at} AS finished_at,
-                result.route, result.resumed_from
-            FROM {STUDY_RUNS} LEFT JOIN result ON result.run_id = run.id
-            LEFT JOIN worker ON worker.id = coalesce(result.worker_id, run.worker_id)""",
-    }
-    for name in VIEWS:
-        _define(session, name, definitions[name])
+def column_names(session: Session, view: str) -> list[str]:
+    return list(session.run(f"SELECT * FROM {view} WHERE false").keys())
 
 
-def _is_the_users(session: Session, name: str) -> bool:
-    """Whether the user has put a table or view of their own in the place of ours."""
+def extend(session: Session, wanted: Iterable[Column]) -> None:
+    if columns.add(session, wanted):
+        create(session)
+
+
+def create(session: Session) -> None:
+    postgres, declared = session.postgres, columns.measures(session)
+    parameters = {name: _parameter(postgres, name, kind) for name, kind in columns.parameters(session).items()}
+    measures = measure_values(declared)
+    effort = {"overflowed": "result.overflowed", "seconds": "result.seconds"}
+    effort |= {f"{name}_done": f"result.{name}" for name in ("iterations", "evaluations")}
+    _define(session, "results", _NAMES | parameters | measures | effort, _FINISHED)
+    _define(session, "traces", *_traces(postgres, [name for name, measure in declared.items() if measure.traced]))
+
+    cell = {name: _NAMES[name] for name in ("study", "dataset", "config_id", "variant")}
+    grouped = f"{_FINISHED} GROUP BY study, dataset, position, config_id, variant, setup.id"
+    _define(session, "summary", cell | parameters | {"n": "count(*)"} | _statistics(postgres, measures), grouped)
+    _define(session, "progress", {"study": "study", "state": _STATE, "runs": "count(*)"}, "study_run GROUP BY 1, 2")
+    own = {name: f"network.{name}" for name in ("member", *MEMBER_MEASURES)}
+    _define(session, "members", _NAMES | own, "study_run JOIN network ON network.run_id = study_run.run_id")
+
+    history = {"state": _STATE, "attempts": "attempt"}
+    history |= {name: name for name in ("failures", "error", "host", "cpu", "versions", "kernel_version")}
+    history["finished_at"] = "to_timestamp(finished_at)" if postgres else "datetime(finished_at, 'unixepoch')"
+    computed = """study_run LEFT JOIN result ON result.run_id = study_run.run_id
+        LEFT JOIN worker ON worker.id = coalesce(result.worker_id, study_run.worker_id)"""
+    _define(session, "runs", _NAMES | history | {"route": "route", "resumed_from": "resumed_from"}, computed)
+
+
+def _define(session: Session, name: str, select: Select, source: str) -> None:
+    """On PostgreSQL in place, with new columns at the end, so that users' grants and their own views on it stay."""
     if session.postgres:
         sql = """SELECT coalesce(pg_get_viewdef(oid), '') FROM pg_class
             WHERE relname = :name AND relnamespace = CAST(quote_ident(current_schema()) AS regnamespace)"""
     else:
         sql = "SELECT sql FROM sqlite_master WHERE lower(name) = :name"
-    definition = session.run(sql, name=name).scalar()
-    return definition is not None and not any(mark in definition for mark in _OUR_MARKS)
-
-
-def _define(session: Session, name: str, definition: str) -> None:
-    """In place if its columns allow, so that users' grants and their own views on it stay."""
-    if _is_the_users(session, name):
+    present = session.run(sql, name=name).scalar()
+    if present is not None and not any(marker in present for marker in _OUR_VIEW_MARKERS):
         raise SwarmsweepError(
             f"swarmsweep needs to renew its view {name}, but a table or view of yours now has that name. "
             "Nothing was changed. Rename yours."
         )
-    if session.postgres:
-        with suppress(ProgrammingError), session.connection.begin_nested():
-            session.run(f"CREATE OR REPLACE VIEW {name} AS {definition}")
+    if present and session.postgres:
+        in_place = {column: select[column] for column in column_names(session, name) if column in select} | select
+        with suppress(ProgrammingError), session.connection.begin_nested():  # unless a column has changed its type
+            session.run(f"CREATE OR REPLACE VIEW {name} AS SELECT {select_list(in_place)} FROM {source}")
             return
     try:
         session.run(f"DROP VIEW IF EXISTS {name}")
@@ -122,9 +90,9 @@ def _define(session: Session, name: str, definition: str) -> None:
             raise
         users = "; ".join(cause.diag.message_detail.splitlines())
         raise SwarmsweepError(
-            f"The view {name} needs new columns, but {users}. Drop that, and make it again afterwards."
+            f"The view {name} needs other columns, but {users}. Drop that, and make it again afterwards."
         ) from None
-    session.run(f"CREATE VIEW {name} AS {definition}")
+    session.run(f"CREATE VIEW {name} AS SELECT {select_list(select)} FROM {source}")
 
 
 def _parameter(postgres: bool, name: str, kind: str) -> str:
@@ -133,7 +101,7 @@ def _parameter(postgres: bool, name: str, kind: str) -> str:
     return f"json_extract(setup.params, '$.{name}')"
 
 
-def _traces(postgres: bool, names: Sequence[str]) -> str:
+def _traces(postgres: bool, names: Sequence[str]) -> tuple[Select, str]:
     """A join must be able to rule runs out before they are unpacked.
 
     So the arrays are subqueries: PostgreSQL reorders at most eight tables, and `results` has six. It expects 1,000
@@ -152,34 +120,18 @@ def _traces(postgres: bool, names: Sequence[str]) -> str:
             f"CASE WHEN length(step.value) > {STEP_DIGITS * index} THEN step_value(step.value, {index}) END"
             for index in range(len(names))
         ]
-    columns = ", ".join(f'{value} AS "{name}"' for value, name in zip(values, names, strict=True))
-    return f"""
-        SELECT result.run_id, {iteration} AS iteration,
-            {iteration} * result.evaluations / result.iterations AS evaluations, {columns}
-        FROM result {steps}"""
+    keys = {"run_id": "result.run_id", "iteration": iteration}
+    keys["evaluations"] = f"{iteration} * result.evaluations / result.iterations"
+    return keys | dict(zip(names, values, strict=True)), f"result {steps}"
 
 
-def _statistics(postgres: bool, measure: str) -> dict[str, str]:
-    if not postgres:
-        return {"mean": f"avg({measure})", "median": f"median({measure})", "sd": f"stddev({measure})"}
-    # In floats, avg and stddev overflow on a diverged swarm, and percentile_cont makes NaN of infinity.
-    exact = f"CAST({measure} AS numeric)"
-    middle = f"percentile_disc(0.5) WITHIN GROUP (ORDER BY {measure}"
-    return {
-        "mean": f"CAST(avg({exact}) AS double precision)",
-        "median": f"{middle}) / 2 + {middle} DESC) / 2",
-        "sd": f"CAST(CASE stddev({exact}) WHEN 'NaN' THEN 'Infinity' ELSE stddev({exact}) END AS float8)",
-    }
-
-
-def _summary(postgres: bool, parameter_columns: str, measures: Mapping[str, str]) -> str:
-    statistics = ", ".join(
-        f"{expression} AS {measure}_{name}"
-        for measure, value in measures.items()
-        for name, expression in _statistics(postgres, value).items()
-    )
-    return f"""
-        SELECT study.name AS study, cell.dataset, cell.config_id, cell.variant, {parameter_columns},
-            count(*) AS n, {statistics}
-        FROM {STUDY_RUNS} JOIN setup ON setup.id = cell.setup_id JOIN result ON result.run_id = run.id
-        GROUP BY study.name, cell.dataset, cell.position, cell.config_id, cell.variant, setup.id"""
+def _statistics(postgres: bool, measures: Mapping[str, str]) -> Select:
+    forms = {"mean": "avg({0})", "median": "median({0})", "sd": "stddev({0})"}
+    if postgres:  # In floats, avg and stddev overflow on a diverged swarm, and percentile_cont makes NaN of infinity.
+        exact, middle = "CAST({0} AS numeric)", "percentile_disc(0.5) WITHIN GROUP (ORDER BY {0}"
+        forms = {
+            "mean": f"CAST(avg({exact}) AS double precision)",
+            "median": f"{middle}) / 2 + {middle} DESC) / 2",
+            "sd": f"CAST(CASE stddev({exact}) WHEN 'NaN' THEN 'Infinity' ELSE stddev({exact}) END AS float8)",
+        }
+    return {f"{name}_{word}": form.format(value) for name, value in measures.items() for word, form in forms.items()}

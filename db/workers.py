@@ -8,9 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
-
-from swarmsweep.db.connection import Session
+from swarmsweep.db.connection import Row, Session
 
 SILENT_SECONDS = 15  # a worker that is silent for longer no longer counts as live
 
@@ -36,7 +34,7 @@ def _process_space() -> str:
         return socket.gethostname()
 
 
-def beat(session: Session, worker: Worker) -> None:
+def record_heartbeat(session: Session, worker: Worker) -> None:
     session.run(
         """INSERT INTO worker (id, host, pid, process_start, slots, cpu, versions, memory, study_id, process_space,
             seen_at)
@@ -57,7 +55,7 @@ def refuse(session: Session, worker_id: str, setup_id: str, reason: str) -> None
     )
 
 
-def refusals(session: Session, found: Sequence[sa.Row[*tuple[Any, ...]]], study_id: int) -> list[str]:
+def refusals(session: Session, found: Sequence[Row], study_id: int) -> list[str]:
     """Why these workers have left runs of this study to others."""
     if not (ids := [worker.id for worker in found if worker.note]):
         return []
@@ -74,7 +72,7 @@ def mark_stopped(session: Session, worker_id: str) -> None:
     session.run("UPDATE worker SET stopped = true WHERE id = :id", id=worker_id)
 
 
-def is_gone(worker: sa.Row[*tuple[Any, ...]]) -> bool:
+def is_gone(worker: Row) -> bool:
     """Whether its process is known to have ended. Only its neighbours can tell, and not before an upgrade."""
     if getattr(worker, "process_space", None) != _process_space():
         return False
@@ -91,7 +89,7 @@ def is_gone(worker: sa.Row[*tuple[Any, ...]]) -> bool:
         return True
 
 
-def present(session: Session) -> list[sa.Row[*tuple[Any, ...]]]:
+def present(session: Session) -> list[Row]:
     """The workers, and the `run`s that only follow."""
     rows = session.run(
         "SELECT * FROM worker WHERE NOT stopped AND seen_at > {now} - :silent ORDER BY host, pid", silent=SILENT_SECONDS
@@ -99,15 +97,13 @@ def present(session: Session) -> list[sa.Row[*tuple[Any, ...]]]:
     return [row for row in rows if not is_gone(row)]
 
 
-def live(session: Session) -> list[sa.Row[*tuple[Any, ...]]]:
+def live(session: Session) -> list[Row]:
     return [worker for worker in present(session) if worker.slots]
 
 
-def serving(found: Sequence[sa.Row[*tuple[Any, ...]]], study_id: int) -> list[sa.Row[*tuple[Any, ...]]]:
-    return [
-        worker for worker in found if getattr(worker, "study_id", None) in (None, study_id)
-    ]  # a dry run reads any schema
+def serving(found: Sequence[Row], study_id: int) -> list[Row]:
+    return [worker for worker in found if worker.study_id in (None, study_id)]
 
 
-def not_stopped_on(session: Session, host: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def not_stopped_on(session: Session, host: str) -> Sequence[Row]:
     return session.run("SELECT * FROM worker WHERE NOT stopped AND host = :host", host=host).all()

@@ -4,19 +4,19 @@ import math
 from collections.abc import Iterable, Iterator
 
 from swarmsweep.db import backlog
-from swarmsweep.db.backlog import Waiting
+from swarmsweep.db.backlog import PendingRun
 from swarmsweep.db.connection import Database
 
 Batch = list[str]
 
 BATCH_SECONDS = 1.5
-LEAST_BATCH_SECONDS = 0.05
-LEAST_SHARING, MOST_SHARING = 5, 10  # a batch against the interpreter's time, which its runs share
-MOST_BATCH_RUNS = 256
+MIN_BATCH_SECONDS = 0.05
+MIN_SHARING, MAX_SHARING = 5, 10  # a batch against the interpreter's time, which its runs share
+MAX_BATCH_RUNS = 256
 LOWEST_PRIORITY = 9
 
 
-def batches(runs: Iterable[Waiting], seconds_left: float, slots: int) -> Iterator[Batch]:
+def batches(runs: Iterable[PendingRun], seconds_left: float, slots: int) -> Iterator[Batch]:
     """Runs of one shape, about BATCH_SECONDS at a time, and less near the end so that no slot stands idle."""
     batch: Batch = []
     shape, room, fair_share = None, 0, seconds_left / (2 * slots)
@@ -27,10 +27,10 @@ def batches(runs: Iterable[Waiting], seconds_left: float, slots: int) -> Iterato
         if run.shape != shape or len(batch) == room:
             if batch:
                 yield batch
-            longest = max(BATCH_SECONDS, MOST_SHARING * run.shared_seconds)
-            shortest = max(LEAST_BATCH_SECONDS, min(LEAST_SHARING * run.shared_seconds, fair_share))
+            longest = max(BATCH_SECONDS, MAX_SHARING * run.shared_seconds)
+            shortest = max(MIN_BATCH_SECONDS, min(MIN_SHARING * run.shared_seconds, fair_share))
             seconds = min(longest, max(shortest, seconds_left / (2 * slots)))
-            batch, shape, room = [], run.shape, min(MOST_BATCH_RUNS, max(1, round(seconds / run.seconds)))
+            batch, shape, room = [], run.shape, min(MAX_BATCH_RUNS, max(1, round(seconds / run.seconds)))
         batch.append(run.run_id)
         seconds_left -= run.seconds
     if batch:
@@ -43,12 +43,12 @@ def pending_batches(database: Database, study_id: int, slots: int) -> list[Batch
         return list(batches(backlog.pending(session, study_id), seconds, slots))
 
 
-def stray_batches(database: Database, slots: int, study_id: int | None = None) -> list[Batch]:
+def requeued_batches(database: Database, slots: int, study_id: int | None = None) -> list[Batch]:
     with database.write() as session:
-        strays = backlog.take_strays(session, study_id)
-    return list(batches(strays, sum(run.seconds for run in strays), slots))
+        requeued = backlog.take_requeued(session, study_id)
+    return list(batches(requeued, sum(run.seconds for run in requeued), slots))
 
 
 def priority(seconds: float) -> int:
-    """1 for a study of under half a minute, then a step down for each factor of four. 0 is for strays."""
+    """1 for a study of under half a minute, then a step down for each factor of four. 0 is for requeued runs."""
     return min(LOWEST_PRIORITY, 1 + math.ceil(math.log(max(1, seconds / 30), 4)))

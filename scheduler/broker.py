@@ -8,9 +8,9 @@ import kombu.exceptions
 import redis
 from celery import Celery
 
+from swarmsweep.core.errors import SwarmsweepError, UnavailableError
 from swarmsweep.scheduler.batching import LOWEST_PRIORITY, Batch
 from swarmsweep.scheduler.broker_address import BrokerAddress
-from swarmsweep.study.errors import SwarmsweepError, UnavailableError
 
 TASK = "swarmsweep.train"
 PREFIX = "swarmsweep."  # of every key, Celery's own too, so that one pattern in an ACL covers them

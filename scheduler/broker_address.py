@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from redis.connection import parse_url
 
-from swarmsweep.study.errors import PASSWORD_OPTION, SwarmsweepError
+from swarmsweep.core.errors import PASSWORD_OPTION, SwarmsweepError
 
 SOCKET_OPTIONS = (
     "socket_timeout",

@@ -4,20 +4,20 @@ import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from swarmsweep.core.errors import SwarmsweepError, UnavailableError
 from swarmsweep.db import backlog
 from swarmsweep.db.address import Address
 from swarmsweep.db.connection import Database
-from swarmsweep.db.schema import open_database, rehearsal
-from swarmsweep.db.submission import Tally
+from swarmsweep.db.schema import dry_run_session, open_database
+from swarmsweep.db.submission import RunEstimate
 from swarmsweep.scheduler import submit
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study.errors import SwarmsweepError, UnavailableError
 from swarmsweep.study.study import Study
 
 if TYPE_CHECKING:
     from swarmsweep.scheduler.broker import Queue
 
-MOST_NOTES = 10
+MAX_NOTES = 10
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Platform:
 
     def submit(self, study: Study) -> submit.Submitted:
         submitted = submit.submit(self.database, study)
-        _tell_what_was_left_out(study)
+        _log_data_notes(study)
         if self.queue:
             from swarmsweep.scheduler.reconcile import publish_study
 
@@ -59,18 +59,16 @@ class Platform:
         return submitted
 
 
-def _tell_what_was_left_out(study: Study) -> None:
+def _log_data_notes(study: Study) -> None:
     for name, source in study.datasets.items():
-        for note in source.notes[:MOST_NOTES]:
+        for note in source.notes[:MAX_NOTES]:
             log.warning("%s: %s", name, note)
-        if len(source.notes) > MOST_NOTES:
-            log.warning(
-                "%s: and %d more; `swarmsweep datasets check` lists them.", name, len(source.notes) - MOST_NOTES
-            )
+        if len(source.notes) > MAX_NOTES:
+            log.warning("%s: and %d more; `swarmsweep datasets check` lists them.", name, len(source.notes) - MAX_NOTES)
 
 
-def estimate(db: str, study: Study) -> Tally:
+def estimate(db: str, study: Study) -> RunEstimate:
     """A dry run. It neither creates a database nor upgrades one."""
-    _tell_what_was_left_out(study)
-    with rehearsal(db) as session:
+    _log_data_notes(study)
+    with dry_run_session(db) as session:
         return submit.dry_run(session, study)

@@ -5,7 +5,7 @@ from itertools import accumulate, groupby
 
 from swarmsweep.db import backlog, claims, workers
 from swarmsweep.db.connection import Database
-from swarmsweep.scheduler.batching import Batch, pending_batches, stray_batches
+from swarmsweep.scheduler.batching import Batch, pending_batches, requeued_batches
 from swarmsweep.scheduler.broker import Queue
 from swarmsweep.scheduler.timing import Timing
 
@@ -20,11 +20,11 @@ def reconcile(database: Database, queue: Queue, timing: Timing) -> None:
         if not claims.expire_leases(session, timing.reconcile, timing.grace):
             return
     epoch, lengths = queue.epoch(), queue.lengths()
-    if strays := stray_batches(database, _slots(database)):
-        for portion in _portions(strays):
+    if requeued := requeued_batches(database, _slots(database)):
+        for portion in _portions(requeued):
             queue.publish(portion, priority=0)
-    # A study's messages wait at its own priority or, for strays, at the top.
-    drained = set() if strays or lengths[0] else {rank for rank, length in enumerate(lengths) if not length}
+    # A study's messages wait at its own priority or, for requeued runs, at the top.
+    drained = set() if requeued or lengths[0] else {rank for rank, length in enumerate(lengths) if not length}
     with database.read() as session:
         lacking = [
             study

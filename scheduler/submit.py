@@ -6,22 +6,29 @@ from dataclasses import asdict
 from functools import cache
 from typing import Any, NamedTuple
 
+from swarmsweep.core.measures import Measure
+from swarmsweep.core.parameters import Parameter
+from swarmsweep.core.registry import registry
+from swarmsweep.core.settings import Settings
+from swarmsweep.core.versions import METHOD_VERSION
 from swarmsweep.db import submission, views
 from swarmsweep.db.arrays import store_dataset
+from swarmsweep.db.columns import Column
 from swarmsweep.db.connection import Database, Session
-from swarmsweep.db.submission import StagedCell, Tally
+from swarmsweep.db.submission import RunEstimate, StagedCell
 from swarmsweep.scheduler.batching import priority
 from swarmsweep.study import identity, plugins
 from swarmsweep.study.study import Study
 from swarmsweep.trainer import cost
-from swarmsweep.trainer.catalogue import PARAMETERS, PLUGINS, traced_by
-from swarmsweep.trainer.versions import METHOD_VERSION
+from swarmsweep.trainer.optimiser import optimiser_of
+from swarmsweep.trainer.problem import problem_for
+from swarmsweep.trainer.recorder import chosen_measures
 
 
 class Submitted(NamedTuple):
     study_id: int
     priority: int
-    tally: Tally
+    estimated: RunEstimate
     kept_as: str | None  # the name now held by an earlier form of the study, if this one drops runs
 
     @property
@@ -35,18 +42,25 @@ def _dataset_ids(study: Study) -> dict[str, str]:
     return {name: identity.dataset_id(source.data) for name, source in study.datasets.items()}
 
 
-def _staged_cells(study: Study, dataset_ids: dict[str, str], columns: dict[str, str]) -> Iterator[StagedCell]:
-    """Also gathers, in `columns`, what the views must show of these runs."""
+def _declarations(settings: Settings) -> Iterator[Parameter | Measure]:
+    """What the views must show of such a run."""
+    yield from map(registry.parameter, settings)
+    yield from (measure for measure in registry.components["measure"].values() if not measure.optional)
+    yield from (*chosen_measures(settings), *(registry.measures[name] for name in optimiser_of(settings).observes))
+
+
+def _staged_cells(study: Study, dataset_ids: dict[str, str], shown: dict[str, Any]) -> Iterator[StagedCell]:
+    """Also gathers, in `shown`, the parameters and measures of these runs."""
     by_shape: dict[object, tuple[Any, ...]] = {}
-    check_plugins = cache(plugins.check_unchanged)
+    check_unchanged = cache(plugins.check_unchanged)
     for cell in study.cells():
         dataset_id, settings = dataset_ids[cell.dataset], cell.settings
         if (key := (dataset_id, cell.shape)) not in by_shape:
-            check_plugins(settings.get(PLUGINS.name))
-            estimate = cost.estimate(study.datasets[cell.dataset].data, settings)
+            for plugin in registry.plugins_in(settings).items():
+                check_unchanged(*plugin)
+            estimate = cost.estimate(problem_for(study.datasets[cell.dataset].data, settings))
             by_shape[key] = identity.shape_id(dataset_id, settings), *estimate
-            columns |= {name: PARAMETERS.get(name, PLUGINS).kind.__name__ for name in settings}
-            columns |= dict.fromkeys(traced_by(settings), views.TRACED)
+            shown |= {each.name: each for each in _declarations(settings)}
         yield StagedCell(
             cell.dataset,
             cell.position,
@@ -54,17 +68,19 @@ def _staged_cells(study: Study, dataset_ids: dict[str, str], columns: dict[str, 
             cell.levels.get("variant"),
             json.dumps(cell.levels),
             identity.setup_id(dataset_id, settings),
+            cell.replicate_set,
+            cell.round,
             dataset_id,
-            json.dumps(settings),
+            json.dumps(dict(settings.items())),
             METHOD_VERSION,
             *by_shape[key],
         )
 
 
-def dry_run(session: Session, study: Study) -> Tally:
-    tally = submission.stage(session, _staged_cells(study, _dataset_ids(study), {}), study.seeds)
+def dry_run(session: Session, study: Study) -> RunEstimate:
+    estimated = submission.stage(session, _staged_cells(study, _dataset_ids(study), {}), study.replicates())
     submission.displaced(session, study.name)
-    return tally
+    return estimated
 
 
 def setup_ids(study: Study) -> set[str]:
@@ -79,16 +95,16 @@ def submit(database: Database, study: Study) -> Submitted:
         "description": study.description,
         "datasets": list(study.datasets),
         "factors": study.factors,
-        "comparisons": [asdict(question) for question in study.comparisons],
+        "comparisons": [asdict(spec) for spec in study.comparisons],
         "inputs": [str(file) for file in study.input_files],
     }
     with database.write() as session:
         session.lock_structure()
-        columns: dict[str, str] = {}
-        tally = submission.stage(session, _staged_cells(study, dataset_ids, columns), study.seeds)
-        views.extend(session, columns)
+        shown: dict[str, Any] = {}
+        estimated = submission.stage(session, _staged_cells(study, dataset_ids, shown), study.replicates())
+        views.extend(session, map(Column.of, shown.values()))
         for name, source in study.datasets.items():
             store_dataset(session, dataset_ids[name], source.data)
-        rank = priority(tally.seconds)
-        study_id, kept_as = submission.store(session, study.name, definition, study.source, rank, tally.new)
-    return Submitted(study_id, rank, tally, kept_as)
+        rank = priority(estimated.seconds)
+        study_id, kept_as = submission.store(session, study.name, definition, study.source, rank, estimated.new)
+    return Submitted(study_id, rank, estimated, kept_as)

@@ -3,19 +3,19 @@
 import os
 from dataclasses import dataclass
 
-from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.core.errors import SwarmsweepError
 
-LONGEST_SETTING = 86_400
+MAX_SECONDS = 86_400
 
 
 def _seconds(variable: str, default: float, least: float) -> float:
     text = os.environ.get(variable) or str(default)
     try:
-        if least <= (seconds := float(text)) <= LONGEST_SETTING:
+        if least <= (seconds := float(text)) <= MAX_SECONDS:
             return seconds
     except ValueError:
         pass
-    raise SwarmsweepError(f"{variable} must be a number of seconds from {least} to {LONGEST_SETTING}, not {text!r}.")
+    raise SwarmsweepError(f"{variable} must be a number of seconds from {least} to {MAX_SECONDS}, not {text!r}.")
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "stop_on_target": {"stop": "target_error", "target_error": 0.1},
 }
 SMALL = {"iterations": 60}
-MEASURES = "e_t e_g e_v rho_f diversity error_rate train_error_rate disagreement niches saturation overflowed".split()  # noqa: SIM905
+MEASURES = "e_t e_g e_v rho_f diversity error_rate train_error_rate disagreement niches saturation overflowed"
 
 
 def studies() -> list[Any]:
@@ -63,7 +63,7 @@ def main(folder: Path) -> None:
         traces = swarmsweep.traces(rows, db=db).groupby("run_id")
         networks = swarmsweep.sql("SELECT * FROM network ORDER BY run_id, member", db=db).groupby("run_id")
         for run_id, row in rows.iterrows():
-            parts = row[[*MEASURES, "evaluations_done"]], traces.get_group(run_id), networks.get_group(run_id)
+            parts = row[[*MEASURES.split(), "evaluations_done"]], traces.get_group(run_id), networks.get_group(run_id)
             digests = (digest(repr(part.to_numpy().tolist()).encode()) for part in parts)
             print(run_id, row["dataset"], row["config_id"], *digests)
         for file in sorted(swarmsweep.report(study.name, folder / study.name, db=db).parent.iterdir()):

@@ -1,4 +1,4 @@
-"""Write the generated data sets to study/data/.
+"""Write the generated data sets to swarmsweep/datasets/data/.
 
 They ship as files because a chaotic map turns one differing last bit into another series, and because numpy
 does not promise the same normal deviates in every release.
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-FOLDER = Path(__file__).parent.parent / "study" / "data"
+FOLDER = Path(__file__).parent.parent / "swarmsweep" / "datasets" / "data"
 
 
 def iterate(history: list[float], step: Callable[[list[float]], float], length: int) -> list[float]:

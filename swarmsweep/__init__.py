@@ -4,35 +4,32 @@ They load on first use, so that the command line starts quickly.
 """
 
 from importlib import import_module
-from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from swarmsweep._api import *  # noqa: F403
+    from swarmsweep.api.functions import *  # noqa: F403
 
-# Python that is started in a clone finds this folder first, and the other packages only where pip put them.
-__path__ = extend_path(__path__, __name__)  # noqa: F405
-
-_HOMES = {
-    **dict.fromkeys(
-        ("make_study", "run", "submit", "results", "traces", "sql", "connect", "compare", "report", "predict"), "_api"
-    ),
+_MODULES = {
+    **dict.fromkeys(("make_study", "run", "submit", "results", "traces", "sql", "connect"), "api.functions"),
+    **dict.fromkeys(("compare", "report", "predict"), "api.functions"),
     **dict.fromkeys(("SwarmClassifier", "SwarmRegressor"), "_estimators"),
     **dict.fromkeys(("Optimiser", "Group", "SWARM_SIZE"), "trainer.optimiser"),
-    **dict.fromkeys(("Parameter", "takes"), "trainer.parameters"),
-    "Activation": "trainer.activations",
-    "Pso": "trainer.pso",
-    "Snapshot": "trainer.monitors",
-    "SwarmsweepError": "study.errors",
-    "check_method": "study.selfcheck",
+    **dict.fromkeys(("Parameter", "takes"), "core.parameters"),
+    "Activation": "trainer.problems.network.activations",
+    "Fit": "trainer.problems.network.fit",
+    "Measure": "core.measures",
+    "Pso": "trainer.optimisers.pso",
+    "Snapshot": "trainer.problems.network.measures",
+    "SwarmsweepError": "core.errors",
+    "check_method": "study.check_method",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'swarmsweep' has no attribute {name!r}")
-    return getattr(import_module(f"swarmsweep.{_HOMES[name]}"), name)
+    return getattr(import_module(f"swarmsweep.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return list(_HOMES)
+    return list(_MODULES)

@@ -6,14 +6,16 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from swarmsweep.core.arrays import Array
+from swarmsweep.core.validation import parameter_table
+from swarmsweep.datasets.scales import check_scales
 from swarmsweep.study import plugins
-from swarmsweep.study.resolve import StudyData, check_feasible, resolve
-from swarmsweep.study.scales import check_scales
-from swarmsweep.study.values import parameter_table
-from swarmsweep.trainer.arrays import Array
-from swarmsweep.trainer.data import Dataset
+from swarmsweep.study.resolve import resolve
+from swarmsweep.trainer.limits import check_feasible
 from swarmsweep.trainer.model import Model
 from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.problem import problem_for
+from swarmsweep.trainer.problems.network.data import Dataset
 from swarmsweep.trainer.training import train
 
 try:
@@ -25,8 +27,6 @@ except ModuleNotFoundError as error:
 
 
 class _SwarmEstimator(BaseEstimator):
-    """A parameter left at None has its usual default. `params` takes any other of a study file's parameters."""
-
     def __init__(
         self,
         *,
@@ -66,12 +66,12 @@ class _SwarmEstimator(BaseEstimator):
         rows = np.append(chance.permutation(len(inputs)), 0)
         task, labels = "classification" if classes else "regression", [str(code) for code in range(classes)]
         data = Dataset(task, inputs[rows], targets[rows].astype(float), (), (), labels)
-        settings = resolve(StudyData(data), [*layers, {"split": "ordered", "train_fraction": 1 - 1 / len(rows)}])
+        settings = resolve(data, [*layers, {"split": "ordered", "train_fraction": 1 - 1 / len(rows)}])
         check_scales(data)
-        check_feasible("the data", data, settings)
+        check_feasible("the data", problem_for(data, settings))
         with threadpool_limits(1):
             (outcome,) = train(data, [Run(settings, int(chance.randint(2**31)))])
-        self.model_ = Model(settings, outcome.model, outcome.weights, classes)
+        self.model_ = Model(dict(settings), outcome.model, outcome.weights, classes)
         self.loss_curve_ = outcome.traces["e_t"]
 
     def _answers(self, inputs: Any) -> Array:
@@ -80,6 +80,21 @@ class _SwarmEstimator(BaseEstimator):
 
 
 class SwarmClassifier(ClassifierMixin, _SwarmEstimator):
+    """A network trained by a swarm on all rows. It scales its inputs itself, and accepts NaN among them.
+
+    Args:
+        algorithm, hidden, activation, evaluations: As in a study file.
+        swarm_size, inertia, c1, c2, v_max, ensemble_size, weight_decay: The same; None is the usual default.
+        params: Any other of a study file's parameters.
+        random_state: As in scikit-learn.
+
+    After `fit`, `loss_curve_` holds the training error of each iteration.
+
+    >>> model = SwarmClassifier(hidden=2, evaluations=2000, random_state=0)
+    >>> model.fit([[0], [1], [8], [9]], ["low", "low", "high", "high"]).predict([[0.5], [8.5]]).tolist()
+    ['low', 'high']
+    """
+
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         check_classification_targets(y)
@@ -95,6 +110,13 @@ class SwarmClassifier(ClassifierMixin, _SwarmEstimator):
 
 
 class SwarmRegressor(RegressorMixin, _SwarmEstimator):
+    """As `SwarmClassifier`, for one numeric target or several.
+
+    >>> X, y = [[0], [1], [2], [3], [4]], [0, 10, 20, 30, 40]
+    >>> bool(SwarmRegressor(evaluations=2000, random_state=0).fit(X, y).score(X, y) > 0.9)
+    True
+    """
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True

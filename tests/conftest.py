@@ -1,15 +1,15 @@
 import os
 import shutil
 import uuid
-from contextlib import closing
+from collections import defaultdict
 
-import psycopg2
 import pytest
 import sqlalchemy as sa
-from harness import User
+from harness import User, administer
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+from swarmsweep.core.registry import registry
 from swarmsweep.services.stack import Stack
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -24,11 +24,28 @@ def no_settings_of_the_developer():
         yield
 
 
-def administer(stack, *statements):
-    with closing(psycopg2.connect(stack.admin_url)) as admin:
-        admin.autocommit = True
-        for statement in statements:
-            admin.cursor().execute(statement)
+def pytest_collection_modifyitems(items):
+    """`make quick` leaves out what needs a server, a browser or whole processes."""
+    for item in items:
+        values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        on_server = any(value in ("postgres", "cluster") for value in values if isinstance(value, str))
+        if on_server or {"servers", "browser", "real_processes"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def real_processes(monkeypatch):
+    monkeypatch.setattr(User, "real_processes", True)
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """`registry.add`, for the length of a test."""
+    copies = {kind: dict(named) for kind, named in registry.components.items()}
+    monkeypatch.setattr(registry, "components", defaultdict(dict, copies))
+    for name in ("plugins", "parameters", "measures", "built_in"):
+        monkeypatch.setattr(registry, name, dict(getattr(registry, name)))
+    return registry.add
 
 
 @pytest.fixture(scope="session")

@@ -2,24 +2,33 @@
 
 import contextlib
 import functools
+import io
+import logging
 import os
 import signal
 import subprocess
 import sys
 import time
+import zipfile
+from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import psutil
+import psycopg2
 from threadpoolctl import threadpool_limits
 
+from swarmsweep.cli.main import execute
 from swarmsweep.db import reading, results
 from swarmsweep.db.query import query
 from swarmsweep.db.schema import open_database
-from swarmsweep.study.file import from_mapping, load
+from swarmsweep.study.file import from_mapping, read
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.training import train
 
 COMMAND = str(Path(sys.executable).with_name("swarmsweep"))
+ROOT = Path(__file__).parents[1]
+ARCHIVES = sorted((ROOT / "tests/released").glob("*.zip"))
 threadpool_limits(1)
 
 
@@ -49,7 +58,29 @@ def signal_all(processes, number):
             process.send_signal(number)
 
 
+def call_in_process(arguments, answer):
+    out, err, log = io.StringIO(), io.StringIO(), logging.getLogger("swarmsweep")
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(mock.patch.multiple(sys, stdin=io.StringIO(answer), stdout=out, stderr=err))
+        stack.enter_context(mock.patch.object(log, "handlers", [logging.StreamHandler(err)]))
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.INFO)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            stack.callback(signal.signal, number, signal.getsignal(number))
+        try:
+            execute(arguments)
+        except SystemExit as end:
+            status = end.code or 0
+    if isinstance(status, str):
+        print(status, file=err)
+    return subprocess.CompletedProcess(
+        arguments, 1 if isinstance(status, str) else status, out.getvalue(), err.getvalue()
+    )
+
+
 class User:
+    real_processes = False
+
     def __init__(self, folder, **settings):
         self.folder = folder
         self.db = settings.get("db", str(folder / "swarmsweep.db"))
@@ -82,9 +113,14 @@ class User:
         self.environment["PYTHONPATH"] = str(self.folder / "site")
 
     def call(self, *arguments, answer=""):
-        command = [COMMAND, *map(str, arguments)]
-        options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
-        return subprocess.run(command, input=answer, timeout=150, **options)
+        """In this process, unless the test plants code, or is about processes or what they are started with."""
+        arguments = list(map(str, arguments))
+        changed = {name for name, value in self.environment.items() if os.environ.get(name) != value}
+        if self.real_processes or changed & {"PYTHONPATH", "LC_ALL"} or "worker" in arguments:
+            options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
+            return subprocess.run([COMMAND, *arguments], input=answer, timeout=150, **options)
+        with contextlib.chdir(self.folder), mock.patch.dict(os.environ, self.environment, clear=True):
+            return call_in_process(arguments, answer)
 
     def ok(self, *arguments, **options):
         done = self.call(*arguments, **options)
@@ -133,7 +169,7 @@ class User:
 
     def assert_undisturbed(self, file="study.toml"):
         """Every run of the study has exactly one result, the same to the bit as training it directly gives."""
-        loaded = load(self.folder / file)
+        loaded = read(self.folder / file)
         stored = self.sql(f"SELECT dataset, config_id, seed, run_id FROM results WHERE study = '{loaded.name}'")
         ids = {row[:3]: row[3] for row in stored}
         assert len(stored) == len(ids) == loaded.size
@@ -142,7 +178,7 @@ class User:
             with self.database.read() as session:
                 for seed, outcome in zip(loaded.seeds, outcomes, strict=True):
                     run = reading.finished_run(session, ids[cell.dataset, cell.config_id, seed])
-                    found = results.load_outcome(session, run.run_id, cell.settings["precision"])
+                    found = results.load_outcome(session, run)
                     assert found.differences(outcome) == []
         assert self.one("SELECT count(*) FROM checkpoint") == 0
 
@@ -155,3 +191,21 @@ def brush(page, axis, low, high):
     page.mouse.down()
     page.mouse.move(box["x"] + 16, box["y"] + (1 - high) * (box["height"] - 2) + 1, steps=3)
     page.mouse.up()
+
+
+def unpack(user, archive=ARCHIVES[-1]):
+    """Return the kind of database."""
+    zipfile.ZipFile(archive).extractall(user.folder)
+    user.environment["PYTHONPATH"] = str(user.folder / "site")
+    if user.db.endswith(".db"):
+        return "sqlite"
+    with closing(psycopg2.connect(user.db)) as connection, connection:
+        connection.cursor().execute((user.folder / "postgres.sql").read_text())
+    return "postgres"
+
+
+def administer(stack, *statements):
+    with closing(psycopg2.connect(stack.admin_url)) as admin:
+        admin.autocommit = True
+        for statement in statements:
+            admin.cursor().execute(statement)

@@ -3,9 +3,10 @@
 import logging
 from functools import cache
 
-from swarmsweep.db import backlog
+from swarmsweep.db import setups
 from swarmsweep.db.connection import Database
-from swarmsweep.trainer.routes import misses_litert
+from swarmsweep.trainer.problems.network.routes import misses_litert
+from swarmsweep.trainer.problems.network.settings import NetworkSettings
 
 INSTALL_FAST = 'in the folder of swarmsweep\'s source, run pip install ".[fast]"'
 
@@ -25,5 +26,8 @@ def advise_worker() -> None:
 def advise_on_study(database: Database, study_id: int) -> None:
     if misses_litert():
         with database.read() as session:
-            if any(map(misses_litert, backlog.settings_of_shapes(session, study_id))):
+            if any(
+                isinstance(each, NetworkSettings) and misses_litert(each)
+                for each in setups.one_of_each_shape(session, study_id)
+            ):
                 _advise()

@@ -1,4 +1,4 @@
-"""The cluster worker: Celery takes messages from Redis, and a thread per slot passes each to the crew."""
+"""The cluster worker: Celery takes messages from Redis, and a thread per slot passes each to the process pool."""
 
 import json
 import logging
@@ -12,15 +12,15 @@ from celery.worker import state
 from celery.worker.consumer import Consumer
 from kombu.asynchronous import get_event_loop
 
+from swarmsweep.core.errors import SwarmsweepError, UnavailableError
 from swarmsweep.db import backlog
 from swarmsweep.db.connection import Database
-from swarmsweep.scheduler.batching import MOST_BATCH_RUNS
+from swarmsweep.scheduler.batching import MAX_BATCH_RUNS
 from swarmsweep.scheduler.broker import TASK, Queue
 from swarmsweep.scheduler.reconcile import reconcile
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study.errors import SwarmsweepError, UnavailableError
-from swarmsweep.worker.crew import Crew
-from swarmsweep.worker.patience import Outage
+from swarmsweep.worker.pool import ProcessPool
+from swarmsweep.worker.retry import Outage
 
 TROUBLE_PAUSE = 5.0
 
@@ -57,7 +57,7 @@ class ClusterWorker:
     def __init__(self, database: Database, queue: Queue, slots: int, idle_limit: float | None) -> None:
         self._database, self._queue, self._idle_limit = database, queue, idle_limit
         self._timing = Timing.from_environment()
-        self._crew = Crew(database, slots)
+        self._pool = ProcessPool(database, slots)
         self._stop = threading.Event()
         self._needed_at = time.monotonic()
         self._crashed = False
@@ -72,9 +72,9 @@ class ClusterWorker:
         self._queue.app.set_default()  # the pool's threads look the task up there
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: self._stop.set())
-        with self._crew:
+        with self._pool:
             controller = self._queue.app.WorkController(
-                concurrency=self._crew.size,
+                concurrency=self._pool.size,
                 pool_cls=PromptPool,
                 consumer_cls=EagerConsumer,
                 without_mingle=True,
@@ -90,13 +90,13 @@ class ClusterWorker:
     def _train(self, run_ids: Any) -> None:
         if not (
             isinstance(run_ids, list)
-            and len(run_ids) <= MOST_BATCH_RUNS
+            and len(run_ids) <= MAX_BATCH_RUNS
             and all(isinstance(run_id, str) and run_id.isprintable() for run_id in run_ids)
         ):
             log.warning("Dropped a message that is not a batch of run ids.")
             return
         try:
-            if self._crew.work(run_ids):
+            if self._pool.work(run_ids):
                 self._needed_at = time.monotonic()
         except SwarmsweepError as error:
             log.error("%s", error)
@@ -106,7 +106,7 @@ class ClusterWorker:
         outage = Outage()
         while not self._stop.is_set():
             try:
-                self._crew.beat()
+                self._pool.record_heartbeat()
                 reconcile(self._database, self._queue, self._timing)
                 self._stop_if_idle()
                 outage.over()
@@ -124,7 +124,7 @@ class ClusterWorker:
         if self._idle_limit is None:
             return
         with self._database.read() as session:
-            waiting = not self._crew.refusals and backlog.has_runs(session, "pending")
+            waiting = not self._pool.refusals and backlog.has_runs(session, "pending")
             if waiting or backlog.has_runs(session, "running"):
                 self._needed_at = time.monotonic()
                 return
@@ -135,5 +135,5 @@ class ClusterWorker:
     def _shut_down_when_told(self) -> None:
         self._stop.wait()
         state.should_stop = 0
-        self._crew.interrupt()
+        self._pool.interrupt()
         _wake_event_loop()

@@ -12,12 +12,12 @@ import threading
 import traceback
 from typing import Any
 
-from swarmsweep.db.claims import Holder
+from swarmsweep.core.errors import UnavailableError
+from swarmsweep.db.claims import LeaseHolder
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study.errors import UnavailableError
 from swarmsweep.worker.batch import BatchRunner
-from swarmsweep.worker.turns import turn
+from swarmsweep.worker.connection_limit import connection_slot
 
 
 def _answer(runner: BatchRunner, run_ids: list[str]) -> dict[str, Any]:
@@ -49,8 +49,8 @@ def main() -> None:
     if not (greeting := requests.get()):
         return
     location, worker_id, shared_file = json.loads(greeting)
-    database = Database(location, turn=lambda: turn(shared_file))
-    runner = BatchRunner(database, Holder(worker_id, os.getpid()), Timing.from_environment(), stop)
+    database = Database(location, connection_slot=lambda: connection_slot(shared_file))
+    runner = BatchRunner(database, LeaseHolder(worker_id, os.getpid()), Timing.from_environment(), stop)
     while (line := requests.get()) and not stop.is_set():
         try:
             os.write(answers, json.dumps(_answer(runner, json.loads(line))).encode() + b"\n")

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db import claims
 from swarmsweep.db.claims import Claim
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study.errors import SwarmsweepError
 
 
 @contextmanager

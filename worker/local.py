@@ -1,4 +1,4 @@
-"""The local pool: one study's batches go straight from the database to a crew, with no broker."""
+"""One study's batches go straight from the database to a process pool, with no broker."""
 
 import threading
 from collections import deque
@@ -6,21 +6,21 @@ from types import TracebackType
 from typing import Self
 
 from swarmsweep.db.connection import Database
-from swarmsweep.scheduler.batching import Batch, pending_batches, stray_batches
-from swarmsweep.worker.crew import Crew
+from swarmsweep.scheduler.batching import Batch, pending_batches, requeued_batches
+from swarmsweep.worker.pool import ProcessPool
 
 
-class LocalPool:
+class LocalDispatcher:
     """Several pools can work on one study: a claim that another has won is simply refused."""
 
-    def __init__(self, database: Database, crew: Crew, study_id: int, wake: threading.Event) -> None:
+    def __init__(self, database: Database, pool: ProcessPool, study_id: int, wake: threading.Event) -> None:
         """`wake` is set whenever the pool needs `tend` to be called."""
-        self._database, self._crew, self._study_id, self._wake = database, crew, study_id, wake
+        self._database, self._pool, self._study_id, self._wake = database, pool, study_id, wake
         self._batches: deque[Batch] = deque()
         self._change = threading.Condition()
         self._busy = 0
         self._error: Exception | None = None
-        self._threads = [threading.Thread(target=self._feed) for _ in range(crew.size)]
+        self._threads = [threading.Thread(target=self._feed) for _ in range(pool.size)]
 
     def __enter__(self) -> Self:
         for thread in self._threads:
@@ -28,14 +28,14 @@ class LocalPool:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self._crew.interrupt()
+        self._pool.interrupt()
         with self._change:
             self._change.notify_all()
         try:
             for thread in self._threads:
                 thread.join()
         except KeyboardInterrupt:  # a second Ctrl-C does not wait
-            self._crew.kill()
+            self._pool.kill()
             raise
 
     @property
@@ -43,13 +43,13 @@ class LocalPool:
         with self._change:
             return not self._batches and not self._busy
 
-    def tend(self) -> None:
+    def refill(self) -> None:
         """Put runs that came back at the front, look for more work if there is none, and pass on errors."""
         if self._error:
             raise self._error
-        found = stray_batches(self._database, self._crew.size, self._study_id)
-        if not found and not self._batches and self._busy < self._crew.size and not self._crew.refusals:
-            found = pending_batches(self._database, self._study_id, self._crew.size)
+        found = requeued_batches(self._database, self._pool.size, self._study_id)
+        if not found and not self._batches and self._busy < self._pool.size and not self._pool.refusals:
+            found = pending_batches(self._database, self._study_id, self._pool.size)
         with self._change:
             self._batches.extendleft(reversed(found))
             self._change.notify_all()
@@ -57,16 +57,16 @@ class LocalPool:
     def _feed(self) -> None:
         while True:
             with self._change:
-                self._change.wait_for(lambda: self._batches or self._crew.stop.is_set())
-                if self._crew.stop.is_set():
+                self._change.wait_for(lambda: self._batches or self._pool.stop.is_set())
+                if self._pool.stop.is_set():
                     return
                 batch = self._batches.popleft()
                 self._busy += 1
             try:
-                self._crew.work(batch)
+                self._pool.work(batch)
             except Exception as error:
                 self._error = error
-                self._crew.interrupt()
+                self._pool.interrupt()
             with self._change:
                 self._busy -= 1
             if self._error or self.idle:

@@ -14,12 +14,12 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_info
 
+from swarmsweep.core.versions import KERNEL_VERSION
 from swarmsweep.db.provenance import Arithmetic
 from swarmsweep.db.workers import Worker
-from swarmsweep.trainer import litert_tanh
+from swarmsweep.trainer.problems.network import litert_tanh
+from swarmsweep.trainer.problems.network.routes import LITERT
 from swarmsweep.trainer.processor import cache_bytes, instructions
-from swarmsweep.trainer.routes import LITERT
-from swarmsweep.trainer.versions import KERNEL_VERSION
 
 _CPU_INFO = Path("/proc/cpuinfo")
 _OWN_GROUP, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")

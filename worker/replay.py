@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db import reading, results
 from swarmsweep.db.arrays import load_dataset
-from swarmsweep.db.claims import Setup
 from swarmsweep.db.connection import Database
-from swarmsweep.study.errors import SwarmsweepError
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.routes import LITERT
+from swarmsweep.trainer.problems.network.routes import LITERT
 from swarmsweep.trainer.training import Training
-from swarmsweep.worker.ability import obstacle
 from swarmsweep.worker.advice import INSTALL_FAST
+from swarmsweep.worker.compatibility import incompatibility
 from swarmsweep.worker.machine import arithmetic, arithmetic_here
 
 
@@ -25,12 +24,12 @@ class Replay(NamedTuple):
 def replay(database: Database, run_id: str) -> Replay:
     with database.read() as session:
         run = reading.finished_run(session, run_id)
-        data = load_dataset(session, run.dataset_id)
-        stored = results.load_outcome(session, run.run_id, run.settings["precision"])
-    if reason := obstacle(Setup(run.dataset_id, run.settings, run.method_version)):
+        data = load_dataset(session, run.setup.dataset_id)
+        stored = results.load_outcome(session, run)
+    if reason := incompatibility(run.setup):
         raise SwarmsweepError(f"Runs like {run_id} cannot be computed here: {reason}.")
     with threadpool_limits(1):
-        training = Training(data, [Run(run.settings, run.seed)], run.route)
+        training = Training(data, [Run(run.setup.settings, run.seed, run.fold)], run.route)
         training.advance()
     then, now = arithmetic(run.route, run.cpu, run.kernel_version, run.versions), arithmetic_here(training.route)
     reasons = [

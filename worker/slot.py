@@ -10,12 +10,12 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db import crashes
-from swarmsweep.db.claims import Holder
+from swarmsweep.db.claims import LeaseHolder
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.batching import Batch
-from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.worker.patience import patiently
+from swarmsweep.worker.retry import retry_transaction
 
 # One and two BLAS threads give different bits, and the slots already fill the cores.
 ONE_BLAS_THREAD = dict.fromkeys(
@@ -69,8 +69,8 @@ class Slot:
         return answer.get("refusal")
 
     def _record_crash(self, cause: str) -> None:
-        holder = Holder(self._worker_id, self._child.pid)
-        held = patiently(self._database.write, self._stop, lambda s: crashes.record(s, holder, cause))
+        holder = LeaseHolder(self._worker_id, self._child.pid)
+        held = retry_transaction(self._database.write, self._stop, lambda s: crashes.record(s, holder, cause))
         if held:
             log.warning("A batch of %d %s crashed: %s", held, "run" if held == 1 else "runs", cause)
         elif (self._child.returncode or 0) > 0 or self._child.returncode is None:

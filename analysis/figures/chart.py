@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from swarmsweep.study.errors import SwarmsweepError
+from swarmsweep.core.errors import SwarmsweepError
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
 COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
-MOST_PANELS = 24
+MAX_PANELS = 24
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -10,14 +10,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from swarmsweep.analysis import traces
-from swarmsweep.analysis.figures.chart import COLOURS, MOST_PANELS, Chart, legend, log_scale, panels
+from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, legend, log_scale, panels
 from swarmsweep.analysis.results import StoredResults
-from swarmsweep.analysis.summaries import criterion, standing
-from swarmsweep.trainer.arrays import Array
+from swarmsweep.analysis.summaries import criterion, rank_in_dataset
+from swarmsweep.core.arrays import Array
+from swarmsweep.core.measures import SQUARED_TARGET_UNITS
 
-MOST_CONFIGURATIONS = 4
-MOST_SEEDS = 200
-MOST_SEED_LINES = 50
+MAX_CONFIGURATIONS = 4
+MAX_SEEDS = 200
+MAX_SEED_LINES = 50
 
 Reader = Callable[[str], Array]
 
@@ -25,14 +26,14 @@ Reader = Callable[[str], Array]
 def featured(results: StoredResults) -> tuple[dict[str, pd.DataFrame], str]:
     """The few configurations that a panel can show, by label, and a sentence on how they were chosen."""
     means, configurations = results.means, results.levels("config_id")
-    if len(configurations) <= MOST_CONFIGURATIONS:
+    if len(configurations) <= MAX_CONFIGURATIONS:
         return {name: means[means["config_id"] == name] for name in configurations}, ""
     if len(results.factors) == 1 and results.factors != ["variant"]:
         ordered = list(means.sort_values(results.factors[0])["config_id"].unique())
         chosen = [ordered[0], ordered[len(ordered) // 2], ordered[-1]]
         return {name: means[means["config_id"] == name] for name in chosen}, " Shown: the first, middle and last level."
     measure = criterion(results)
-    place = standing(results, measure)
+    place = rank_in_dataset(results, measure)
     last = place.groupby(means["dataset"], observed=True).transform("max")
     picks = {"best": place == 1, "middle": place == (last + 1) // 2, "worst": place == last}
     how = f" Shown: each data set's best, middle and worst configuration by mean {measure}."
@@ -46,13 +47,13 @@ def _over_training(
     more_entries: list[tuple[str, dict[str, Any]]],
     log: bool = True,
 ) -> Figure:
-    datasets, (chosen, _) = results.datasets[:MOST_PANELS], featured(results)
+    datasets, (chosen, _) = results.datasets[:MAX_PANELS], featured(results)
     figure, all_axes = panels(datasets, "evaluations", y_label)
     by_cell = results.runs.groupby(["dataset", "config_id"], observed=True)
     for dataset, axes in zip(datasets, all_axes, strict=True):
         for cells, colour in zip(chosen.values(), COLOURS, strict=False):
             for config_id in cells.loc[cells["dataset"] == dataset, "config_id"]:
-                runs = by_cell.get_group((dataset, config_id)).head(MOST_SEEDS)
+                runs = by_cell.get_group((dataset, config_id)).head(MAX_SEEDS)
                 x = traces.budgets(runs)
 
                 def read(name: str, runs: pd.DataFrame = runs, x: Array = x) -> Array:
@@ -94,13 +95,13 @@ def per_seed(results: StoredResults, name: str) -> Chart:
 
     def draw(axes: Axes, x: Array, read: Reader, colour: str) -> None:
         values = read(name)
-        drawable = np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)[:MOST_SEED_LINES]
+        drawable = np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)[:MAX_SEED_LINES]
         if not np.isnan(drawable).all():
             lines = [np.column_stack([x, row]) for row in drawable]
             axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.3, alpha=0.25))
             axes.plot(x, traces.quartiles(values)[1], color=colour, linewidth=1.5, zorder=3)
 
-    caption = f"A thin line for each seed (at most {MOST_SEED_LINES}), and their median.{featured(results)[1]}"
+    caption = f"A thin line for each seed (at most {MAX_SEED_LINES}), and their median.{featured(results)[1]}"
     return Chart(
         name, f"{name.capitalize()} over training", caption, lambda: _over_training(results, name, draw, [], log)
     )
@@ -108,4 +109,7 @@ def per_seed(results: StoredResults, name: str) -> Chart:
 
 def every_trace(results: StoredResults) -> list[Chart]:
     """The errors first, then each other traced measure."""
-    return [errors(results), *(per_seed(results, name) for name in results.traced)]
+    return [
+        errors(results),
+        *(per_seed(results, name) for name in results.traced if results.declared[name].unit != SQUARED_TARGET_UNITS),
+    ]

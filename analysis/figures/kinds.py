@@ -6,9 +6,9 @@ from swarmsweep.analysis.figures.chart import Chart
 from swarmsweep.analysis.parallel import parallel as parallel_records
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.analysis.summaries import criterion
-from swarmsweep.study.errors import SwarmsweepError
-from swarmsweep.study.questions import read_question
-from swarmsweep.study.values import known_name
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.validation import known_name
+from swarmsweep.study.comparisons import read_comparison
 
 KINDS = ("parallel", "errors", "diversity", "trace", "response", "stability", "ranks")
 
@@ -31,15 +31,15 @@ def chart_of(
         return curves.errors(results)
     if kind in ("diversity", "trace"):
         name = results.measure("diversity") if kind == "diversity" else measure
-        return curves.per_seed(results, known_name(name, ["e_t", "e_g", *results.traced], "trace", "plot"))
+        return curves.per_seed(results, known_name(name, results.traced, "trace", "plot"))
     if kind == "stability":
         return stability.chart(results, measure)
-    question = read_question({"by": by, "metric": measure}, results.factors, results.datasets, results.measures, "plot")
+    spec = read_comparison({"by": by, "metric": measure}, results.factors, results.datasets, results.measures, "plot")
     if kind == "response":
-        return response.chart(results, measure, question.by)
-    if found := ranks.chart(compare(results, question)):
+        return response.chart(results, measure, spec.by)
+    if found := ranks.chart(compare(results, spec)):
         return found
     raise SwarmsweepError(
-        f"A critical-difference diagram needs two data sets or more, at most {ranks.MOST_LEVELS} levels, "
-        f"and at most {ranks.MOST_STRATA} settings of the other factors."
+        f"A critical-difference diagram needs two data sets or more, at most {ranks.MAX_LEVELS} levels, "
+        f"and at most {ranks.MAX_STRATA} settings of the other factors."
     )

@@ -8,7 +8,7 @@ from swarmsweep.analysis.figures.chart import COLOURS, GREY, PAGE_INCHES, Chart
 from swarmsweep.analysis.parallel import Parallel
 
 RASTER_ABOVE = 3000  # lines; more would make the vector files slow to open
-LEAST_TICK_GAP = 0.045
+MIN_TICK_GAP = 0.045
 
 
 def _draw(plot: Parallel, colour: str) -> Figure:
@@ -28,7 +28,7 @@ def _draw(plot: Parallel, colour: str) -> Figure:
         axes.plot([x, x], [0, 1], color="black", linewidth=0.7)
         last = -1.0
         for place, text in axis.ticks:
-            if place - last >= LEAST_TICK_GAP:
+            if place - last >= MIN_TICK_GAP:
                 axes.annotate(
                     text, (x, place), (-4, 0), textcoords="offset points", ha="right", va="center", size=7, bbox=backing
                 )

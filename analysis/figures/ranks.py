@@ -5,12 +5,12 @@ import math
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from swarmsweep.analysis.compare import Comparison
+from swarmsweep.analysis.comparison import Comparison
 from swarmsweep.analysis.figures.chart import COLOURS, COLUMN_INCHES, GREY, PAGE_INCHES, Chart
 from swarmsweep.analysis.significance import HIGHER, LOWER, UNDECIDED
 
-MOST_LEVELS = 24
-MOST_STRATA = 6
+MAX_LEVELS = 24
+MAX_STRATA = 6
 LINE_INCHES = 0.16
 
 
@@ -38,7 +38,7 @@ def _draw(comparison: Comparison) -> Figure:
         differ = {frozenset((row.a, row.b)) for row in tests.itertuples() if row.verdict in (LOWER, HIGHER)}
         levels = list(ranks["level"])
         bars = groups(levels, differ)
-        if comparison.question.control is not None:  # only pairs with the control were tested
+        if comparison.spec.control is not None:  # only pairs with the control were tested
             control = tests["a"].iloc[0]
             alike = [i for i, level in enumerate(levels) if frozenset((control, level)) not in differ]
             bars = [(levels.index(control), other) for other in alike if levels[other] != control]
@@ -60,7 +60,7 @@ def _draw(comparison: Comparison) -> Figure:
             colour = GREY if undecided else COLOURS[0]
             axes.plot([ranks[first], ranks[last]], [0.6 * row] * 2, color=colour, linewidth=2.5, clip_on=False)
         axes.set(xlim=(1, count), ylim=(top + half - 0.5, 0), yticks=[])
-        axes.set_title(f"average rank by {comparison.question.metric}{f', {given}' if given else ''}", pad=18)
+        axes.set_title(f"average rank by {comparison.spec.metric}{f', {given}' if given else ''}", pad=18)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.xaxis.tick_top()
         axes.spines[:].set_visible(False)
@@ -73,10 +73,11 @@ def chart(comparison: Comparison) -> Chart | None:
     if comparison.ranks.empty:
         return None
     sizes = comparison.ranks.groupby("given").size()
-    if len(sizes) > MOST_STRATA or sizes.max() > MOST_LEVELS:
+    if len(sizes) > MAX_STRATA or sizes.max() > MAX_LEVELS:
         return None
     caption = (
-        "Levels by average rank over the data sets, lowest on the left. A blue bar joins levels that the corrected "
-        "pairwise tests did not tell apart; a grey bar means that the data sets are too few to decide."
+        f"Levels by average rank over the data sets, {comparison.measure.best} on the left. A blue bar joins levels "
+        "that the corrected pairwise tests did not tell apart; a grey bar means that the data sets are too few to "
+        "decide."
     )
     return Chart("ranks", "Critical-difference diagram", caption, lambda: _draw(comparison))

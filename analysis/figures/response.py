@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from swarmsweep.analysis.figures.chart import COLOURS, MOST_PANELS, Chart, legend, log_scale, panels
+from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, legend, log_scale, panels
 from swarmsweep.analysis.parallel import wants_log
 from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.traces import quartiles
 
-MOST_LEVELS_JOINED = 16
+MAX_LEVELS_JOINED = 16
 MARKERS = "osD^vPX"
 
 
 def _draw(results: Results, measure: str, factor: str) -> Figure:
     runs = results.runs.dropna(subset=measure)
-    datasets = list(runs["dataset"].unique())[:MOST_PANELS]
+    datasets = list(runs["dataset"].unique())[:MAX_PANELS]
     figure, all_axes = panels(datasets, factor, measure)
     levels = results.levels(factor)
     x = np.array([as_number(level) for level in levels], float)
@@ -28,7 +28,7 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
     cells = results.means.set_index(CELL)
     cells["series"] = [" ".join(map("{}={}".format, others, row)) for row in cells[others].to_numpy()]
     series = list(cells["series"].unique())
-    joined = len(series) <= len(COLOURS) and len(levels) <= MOST_LEVELS_JOINED
+    joined = len(series) <= len(COLOURS) and len(levels) <= MAX_LEVELS_JOINED
     spreads = runs.groupby(CELL, observed=True)[measure].apply(lambda values: quartiles(values.to_numpy()))
     cells = cells.join(spreads.rename("spread"), how="inner").sort_values(factor).reset_index()
 

@@ -4,7 +4,7 @@
 // options.brushes: the ranges to start with, by axis name. options.link(line): a row's address.
 // options.onSelect(indices, brushes, settled) hears of every change; settled is false during a drag.
 function parallelPlot(root, data, options = {}) {
-  const MOST_ROWS = 200, TOP = 34, BOTTOM = 12, LEFT = 130, RIGHT = 60, LEAST_TICK_GAP = 13;
+  const MAX_ROWS = 200, TOP = 34, BOTTOM = 12, LEFT = 130, RIGHT = 60, MIN_TICK_GAP = 13;
   const brushes = { ...options.brushes };
 
   function add(parent, tag, attributes = {}, text = "") {
@@ -60,11 +60,11 @@ function parallelPlot(root, data, options = {}) {
       boxes[axis].setAttribute("height", y(low) - y(high));
     });
 
-    const listed = selected.length > MOST_ROWS ? `; the best ${MOST_ROWS} are listed` : "";
+    const listed = selected.length > MAX_ROWS ? `; the best ${MAX_ROWS} are listed` : "";
     status.textContent = `${selected.length} of ${data.lines.length} selected${listed}. ` +
       "Drag along an axis to filter; click the axis to clear it.";
     body.replaceChildren();
-    for (const line of selected.sort((a, b) => (a.place ?? Infinity) - (b.place ?? Infinity)).slice(0, MOST_ROWS)) {
+    for (const line of selected.sort((a, b) => (a.place ?? Infinity) - (b.place ?? Infinity)).slice(0, MAX_ROWS)) {
       const row = add(body, "tr");
       line.cells.forEach((text, column) => {
         if (column === 0 && options.link) add(add(row, "td"), "a", { href: options.link(line) }, text);
@@ -100,7 +100,7 @@ function parallelPlot(root, data, options = {}) {
       add(svg, "text", { x: x(axis), y: 16, class: "name", "text-anchor": "middle" }, label);
       let last = Infinity;
       for (const [place, text] of ticks) {
-        if (last - y(place) < LEAST_TICK_GAP) continue;
+        if (last - y(place) < MIN_TICK_GAP) continue;
         add(svg, "text", { x: x(axis) - 6, y: (last = y(place)) + 4, "text-anchor": "end" }, text);
       }
       const grip = { x: x(axis) - 16, y: TOP - 10, width: 32, height: height - TOP + 10, class: "grip", "data-axis": name };

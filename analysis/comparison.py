@@ -1,0 +1,171 @@
+"""The result of a comparison, and its sentences and tables."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from swarmsweep.analysis.significance import HIGHER, LOWER, PAIRED, TIED, TITLES, UNDECIDED
+from swarmsweep.analysis.table import Table
+from swarmsweep.core.formatting import format_number, join_names, pluralise
+from swarmsweep.core.measures import Measure
+from swarmsweep.study.comparisons import ComparisonSpec
+
+MAX_ROWS = 60
+MAX_PAIRS_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Tables, sentences and figures are all made from this. A verdict speaks of level b against level a.
+
+    `given` names the levels of the study's other factors: runs that differ in one are never pooled.
+    """
+
+    spec: ComparisonSpec
+    measure: Measure
+    per_dataset: pd.DataFrame  # a row per data set and pair of levels
+    across: pd.DataFrame  # a row per pair of levels
+    omnibus: pd.DataFrame  # Friedman's test and the trend test
+    ranks: pd.DataFrame  # each level's average rank over the data sets
+    notes: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([*sentences(self), *(f"Note: {note}" for note in self.notes)])
+
+
+def heading(spec: ComparisonSpec) -> str:
+    words = [f"{spec.metric} by {spec.by}"]
+    words += [f"at {spec.at_evaluations or 0:,} evaluations"] * bool(spec.at_evaluations)
+    words += [f"where {factor}={level}" for factor, level in spec.where.items()]
+    words += [f"on {join_names(spec.datasets)}"] * bool(spec.datasets)
+    return ", ".join(words)
+
+
+def _method(spec: ComparisonSpec, tests: int) -> str:
+    tails = "two-tailed" if spec.alternative == "two_sided" else f"one-tailed (b {spec.alternative} than a)"
+    family = f"{spec.correction.title()}-corrected over {pluralise(tests, 'test')}"
+    return f"{tails}, {'uncorrected' if spec.correction == 'none' else family}, alpha = {spec.alpha:g}"
+
+
+def _given(text: str) -> str:
+    return f" with {text}" if text else ""
+
+
+def _sentences_for(tests: pd.DataFrame, spec: ComparisonSpec, scope: str) -> list[str]:
+    """What one family of tests shows. `scope` says whether it is within or across data sets."""
+    shown = tests[tests["verdict"].isin([LOWER, HIGHER])]
+    undecided, tied = (int((tests["verdict"] == verdict).sum()) for verdict in (UNDECIDED, TIED))
+    findings: dict[tuple[str, str], dict[str, list[str]]] = {}
+    for row in shown.itertuples():
+        pair = (row.b, row.a) if row.verdict == LOWER else (row.a, row.b)
+        place = getattr(row, "dataset", f"p = {row.p_adjusted:.2g}")
+        findings.setdefault(pair, {}).setdefault(row.given, []).append(place)
+
+    sentences = []
+    if len(findings) > MAX_PAIRS_NAMED or shown["given"].nunique() > MAX_PAIRS_NAMED:
+        share = f"{len(shown):,} of {pluralise(len(tests), 'test')}"
+        sentences.append(f"{scope}, {spec.metric} differs by {spec.by} in {share}.")
+    elif findings:
+        where = "on {}{}" if "dataset" in tests else "across data sets ({}){}"
+        for (low, high), places in findings.items():
+            told = "; ".join(where.format(join_names(each), _given(given)) for given, each in places.items())
+            sentences.append(f"{spec.by} = {low} gives a lower {spec.metric} than {high} {told}.")
+    elif open_tests := len(tests) - undecided - tied:
+        sentences.append(
+            f"{scope}, no difference in {spec.metric} by {spec.by} is shown ({pluralise(open_tests, 'test')})."
+        )
+    if undecided:
+        hint = " (a control needs fewer tests)" * (spec.control is None and tests["a"].nunique() > 2)
+        sentences.append(
+            f"{scope}, {spec.metric} by {spec.by} cannot be decided in {undecided:,} of "
+            f"{pluralise(len(tests), 'test')}: with so few {'usable runs' if 'dataset' in tests else 'data sets'}, "
+            f"no outcome could reach alpha = {spec.alpha:g}{hint}."
+        )
+    if tied:
+        sentences.append(f"{scope}, all values of {spec.metric} are tied in {pluralise(tied, 'test')}.")
+    return sentences
+
+
+def sentences(comparison: Comparison) -> list[str]:
+    spec = comparison.spec
+    told = _sentences_for(comparison.per_dataset, spec, "Within data sets")
+    shown = [row for row in comparison.omnibus.itertuples() if row.p_adjusted <= spec.alpha]
+    for row in shown[: 2 * MAX_PAIRS_NAMED]:
+        evidence = f"({row.test} test, p = {row.p_adjusted:.2g}, {pluralise(row.n, 'data set')})"
+        if row.verdict in ("rises", "falls"):
+            told.append(f"{spec.metric} {row.verdict} as {spec.by} grows{_given(row.given)} {evidence}.")
+        elif row.verdict == "levels differ":
+            ranks = comparison.ranks[comparison.ranks["given"] == row.given]
+            first = join_names(ranks["level"][ranks["rank"] == ranks["rank"].min()])
+            told.append(
+                f"The levels of {spec.by} differ in {spec.metric}{_given(row.given)} {evidence}; "
+                f"{first} ranks {comparison.measure.best}."
+            )
+    if len(shown) > 2 * MAX_PAIRS_NAMED:
+        told.append(f"The table has {len(shown) - 2 * MAX_PAIRS_NAMED:,} more such results.")
+    if not comparison.across.empty:
+        told += _sentences_for(comparison.across, spec, "Across data sets")
+    return told
+
+
+def _table(name: str, title: str, caption: str, tests: pd.DataFrame, spec: ComparisonSpec) -> Table:
+    shown = tests
+    if len(tests) > MAX_ROWS:
+        shown = tests.nsmallest(MAX_ROWS, "rank" if "rank" in tests else "p").sort_index()
+        caption += f" Shown are the lowest {MAX_ROWS} of {len(tests):,} rows; the CSV form has all."
+    if not tests["given"].any():
+        shown = shown.drop(columns="given")
+    if "low" in shown:
+        interval = [
+            f"[{format_number(low, 3)}, {format_number(high, 3)}]"
+            for low, high in zip(shown["low"], shown["high"], strict=True)
+        ]
+        label = f"{100 * (1 - spec.alpha):.10g}% CI"
+        shown = shown.assign(low=interval).drop(columns="high").rename(columns={"low": label})
+    if "n_a" in shown and shown["n_a"].equals(shown["n_b"]):
+        shown = shown.drop(columns="n_b").rename(columns={"n_a": "n"})
+    digits = {"estimate": 3, "effect": 2, "p": 2, "p_adjusted": 2}
+    shown = shown.assign(**{c: [format_number(v, d) for v in shown[c]] for c, d in digits.items() if c in shown})
+    return Table.of(name, title, caption, tests, shown)
+
+
+def tables(comparison: Comparison) -> list[Table]:
+    spec = comparison.spec
+    ranked = spec.test in ("signed_rank", "mann_whitney")
+    sizes = "the Hodges-Lehmann shift" if ranked else "the difference of means"
+    effect = "the rank-biserial correlation" if ranked else f"Cohen's {'d_z' if spec.test in PAIRED else 'd'}"
+    method = TITLES[spec.test]
+    caption = (
+        f"{method[0].upper()}{method[1:]}, {_method(spec, len(comparison.per_dataset))}. The estimate is {sizes}, "
+        f"b minus a; its interval is two-sided and uncorrected. The effect is {effect}. The verdict is on b."
+    )
+    found = [_table("per-dataset", "Within each data set", caption, comparison.per_dataset, spec)]
+    if not comparison.omnibus.empty:
+        caption = (
+            f"On the data sets' {spec.centre}s. The effect is Kendall's W for Friedman's test and the mean "
+            "Spearman's rho for the trend."
+        )
+        found.append(_table("omnibus", "All levels at once", caption, comparison.omnibus, spec))
+    if not comparison.across.empty:
+        scale, estimate = ("log-ratios", "b / a") if spec.scale == "log" else ("raw differences", "b minus a")
+        caption = (
+            f"Wilcoxon's signed-rank test on the {scale} of the data sets' {spec.centre}s, "
+            f"{_method(spec, len(comparison.across))}. The estimate is {estimate}."
+        )
+        found.append(_table("across", "Across data sets", caption, comparison.across, spec))
+        found.append(
+            _table(
+                "average-ranks",
+                "Average ranks",
+                f"Rank 1 is the {comparison.measure.best} {spec.metric}.",
+                comparison.ranks,
+                spec,
+            )
+        )
+    return found
+
+
+def all_tests(comparison: Comparison) -> Table:
+    parts = {"per_dataset": comparison.per_dataset, "omnibus": comparison.omnibus, "across": comparison.across}
+    data = pd.concat(parts, names=["scope"]).reset_index("scope").convert_dtypes()
+    return Table("tests", "All tests", "", data, (), ())

@@ -1,0 +1,58 @@
+"""A study holds any set of runs; a measure has a declaration; a series has its lags."""
+
+import json
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "r0006"
+down_revision = "r0005"
+
+# "+ 0" hides the seed from the index, so that a setup's runs are read as one range and not looked up one by one.
+STUDY_RUN = """CREATE VIEW study_run AS
+    SELECT study.id AS study_id, study.name AS study, paused, priority, dataset, position, config_id, variant, round,
+        run.id AS run_id, run.setup_id, seed, fold, state, solo, attempt, failures, error, worker_id, lease_until
+    FROM study JOIN cell ON cell.study_id = study.id JOIN run ON run.setup_id = cell.setup_id
+    WHERE EXISTS (SELECT 1 FROM replicate WHERE replicate.study_id = cell.study_id
+        AND replicate.replicate_set = cell.replicate_set
+        AND replicate.seed = run.seed + 0 AND replicate.fold = run.fold)"""
+
+ON_POSTGRES = """ALTER TABLE study_seed RENAME TO replicate;
+    ALTER TABLE replicate ADD replicate_set bigint NOT NULL DEFAULT 0, ADD fold bigint NOT NULL DEFAULT 0,
+        DROP CONSTRAINT study_seed_pkey, ADD PRIMARY KEY (study_id, replicate_set, seed, fold);
+    ALTER TABLE cell ADD replicate_set bigint NOT NULL DEFAULT 0, ADD round bigint NOT NULL DEFAULT 0,
+        DROP CONSTRAINT cell_pkey, ADD PRIMARY KEY (study_id, dataset, position, round)"""
+
+# SQLite cannot change a primary key.
+ON_SQLITE = """CREATE TABLE replicate (study_id BIGINT NOT NULL REFERENCES study ON DELETE CASCADE,
+        seed BIGINT NOT NULL, replicate_set BIGINT NOT NULL, fold BIGINT NOT NULL,
+        PRIMARY KEY (study_id, replicate_set, seed, fold));
+    INSERT INTO replicate SELECT study_id, seed, 0, 0 FROM study_seed;
+    DROP TABLE study_seed;
+    CREATE TEMPORARY TABLE old_cell AS SELECT * FROM cell;
+    DROP TABLE cell;
+    CREATE TABLE cell (study_id BIGINT NOT NULL REFERENCES study ON DELETE CASCADE, dataset TEXT NOT NULL,
+        position BIGINT NOT NULL, config_id TEXT NOT NULL, variant TEXT, levels TEXT NOT NULL,
+        setup_id TEXT NOT NULL REFERENCES setup, replicate_set BIGINT NOT NULL, round BIGINT NOT NULL,
+        PRIMARY KEY (study_id, dataset, position, round));
+    INSERT INTO cell SELECT *, 0, 0 FROM old_cell;
+    DROP TABLE old_cell;
+    CREATE INDEX cell_by_setup ON cell (setup_id, study_id)"""
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    for statement in (ON_POSTGRES if connection.dialect.name == "postgresql" else ON_SQLITE).split(";"):
+        op.execute(statement)
+    op.add_column("run", sa.Column("fold", sa.Integer(), nullable=False, server_default="0"))
+    op.drop_index("run_by_setup")
+    op.create_index("run_by_setup", "run", ["setup_id", "seed", "fold", "state"])
+    op.execute(STUDY_RUN)
+    op.add_column("parameter", sa.Column("declaration", sa.Text()))
+
+    for key, text in connection.execute(sa.text("SELECT id, CAST(description AS text) FROM dataset")).all():
+        if (data := json.loads(text))["task"] == "series":  # its inputs are called NAME[t-LAG]
+            names = data["input_names"][:: len(data["target_names"])]
+            data["lags"] = [int(name.rpartition("[t-")[2][:-1]) for name in names]
+            update = sa.text("UPDATE dataset SET description = :text WHERE id = :id")
+            connection.execute(update, {"text": json.dumps(data), "id": key})

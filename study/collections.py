@@ -1,3 +1,0 @@
-"""Names that stand for several bundled studies."""
-
-COLLECTIONS = {"thesis": ("baseline", "vmax", "velocity", "swarm-size", "activation", "steepness", "adaptive")}

@@ -1,0 +1,51 @@
+"""`status`."""
+
+import shlex
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from swarmsweep.api import DEFAULT_DB
+from swarmsweep.cli.database import opened
+from swarmsweep.cli.options import Db
+from swarmsweep.cli.output import print_table
+from swarmsweep.core.formatting import pluralise, printable
+
+if TYPE_CHECKING:
+    from swarmsweep.analysis.overview import Overview
+
+MAX_WORKERS_LISTED = 20
+
+
+def print_failures(found: "Overview") -> None:
+    for each in (each for each in found.studies if each.failures):
+        name = each.study.name
+        print(f"\nFailed runs of {name} (try them again with: swarmsweep retry {shlex.quote(name)})")
+        for cause, runs, example in each.failures:
+            print(f"  {pluralise(runs, 'run')}, such as {example}: {printable(cause)}")
+
+
+def status(
+    name: Annotated[str | None, typer.Argument(help="One study. Default: all.")] = None, db: Db = DEFAULT_DB
+) -> None:
+    """Show progress, rate, time left, workers and failures."""
+    from swarmsweep.analysis import overview
+    from swarmsweep.api import catalogue
+
+    database = opened(db)
+    found = overview.load(database, partial(catalogue.stored, name=name)) if name else overview.load(database)
+    rows = [
+        (each.study.name, each.state, p.total, p.done, p.running, p.pending, p.failed, each.rate, each.time_left)
+        for each in found.studies
+        for p in [each.progress]
+    ]
+    if rows:
+        print_table(["study", "state", "runs", "done", "running", "pending", "failed", "runs/s", "time left"], rows)
+    else:
+        print(f"No studies in {database}. Try: swarmsweep run quickstart")
+    print(f"\n{found.worker_summary}")
+    for worker in sorted(found.workers, key=lambda worker: not worker.note)[:MAX_WORKERS_LISTED]:
+        note = f". {worker.note}" if worker.note else ""
+        print(printable(f"  {worker.host}, pid {worker.pid}, {pluralise(worker.slots, 'slot')}{note}"))
+    print_failures(found)

@@ -1,0 +1,1 @@
+"""Errors, parameters, measures and the registry: what every other package builds on."""

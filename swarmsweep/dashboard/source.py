@@ -1,0 +1,66 @@
+"""The dashboard's view of the database: read-only, and loaded again only when a study has changed."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from swarmsweep.analysis.results import StoredResults, load
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.db import backlog, progress, schema, studies
+from swarmsweep.db.connection import Database
+from swarmsweep.db.sqlite_file import SqliteFile
+
+T = TypeVar("T")
+
+MAX_KEPT = 64
+
+
+class EmptyError(SwarmsweepError):
+    def __init__(self, database: Database) -> None:
+        super().__init__(f"There are no studies in {database} yet. Start one, for example: swarmsweep run quickstart")
+
+
+class Source:
+    def __init__(self, location: str) -> None:
+        self._database = Database(location, read_only=True)
+        self._kept: OrderedDict[Hashable, tuple[Hashable, Any]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @property
+    def database(self) -> Database:
+        """Checked on each use, since the first study may arrive after the dashboard has started."""
+        if (revision := schema.revision_of(self._database)) is None:
+            raise EmptyError(self._database)
+        if revision != schema.newest_revision():
+            if not (file := self._database.address.file) or SqliteFile(file).writable:
+                raise SwarmsweepError(
+                    "The database needs an upgrade. Any other command does that, such as `swarmsweep status`."
+                )
+            self._database = schema.open_database(file)  # through a copy
+        return self._database
+
+    def names(self) -> list[str]:
+        with self.database.read() as session:
+            if names := studies.names(session):
+                return names
+        raise EmptyError(self._database)
+
+    def results(self, name: str) -> StoredResults:
+        with self._database.read() as session:
+            study = studies.find(session, name)
+            counts, origin = progress.of_study(session, study.id), backlog.platform_id(session)
+        state = origin, study.id, study.source, counts.total, counts.done, counts.failed
+        return self.kept(name, state, lambda: load(self._database, name))
+
+    def kept(self, key: Hashable, state: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gave last time, unless `state` has changed since."""
+        with self._lock:
+            known = self._kept.get(key)
+        value: T = known[1] if known and known[0] == state else make()
+        with self._lock:
+            self._kept[key] = state, value
+            self._kept.move_to_end(key)
+            if len(self._kept) > MAX_KEPT:
+                self._kept.popitem(last=False)
+        return value

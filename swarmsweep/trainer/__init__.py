@@ -1,0 +1,23 @@
+"""The training loop, with its optimisers and problems, in numpy and with no I/O. Importing it registers them."""
+
+from swarmsweep.core.registry import registry
+from swarmsweep.trainer.diversity import DIVERSITY
+from swarmsweep.trainer.optimisers import backprop, cooperative_pso, gcpso, niche_pso, pso, topology
+from swarmsweep.trainer.problems.network import activations, data, losses, measures
+from swarmsweep.trainer.problems.network.problem import NetworkProblem
+
+OPTIMISERS = {
+    "pso": pso.Pso,
+    "gcpso": gcpso.Gcpso,
+    "cooperative_pso": cooperative_pso.CooperativePso,
+    "niche_pso": niche_pso.NichePso,
+    "backprop": backprop.Backprop,
+}
+
+registry.add("optimiser", OPTIMISERS)
+registry.add("topology", topology.TOPOLOGIES)
+registry.add("activation", activations.ACTIVATIONS)
+registry.add("loss", losses.LOSSES)
+registry.add("splitter", data.SPLITTERS)
+registry.add("measure", {measure.name: measure for measure in (*measures.MEASURES, DIVERSITY)})
+registry.add("problem", dict.fromkeys(data.TASKS, NetworkProblem))

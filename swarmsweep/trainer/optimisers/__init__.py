@@ -1,0 +1,1 @@
+"""One file for each optimiser, beside the steps that they share."""

@@ -1,0 +1,1 @@
+"""What an optimiser can minimise. `trainer.problem` has the interface."""

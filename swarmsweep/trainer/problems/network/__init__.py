@@ -1,0 +1,1 @@
+"""Training a dense network on a data set."""

@@ -1,0 +1,50 @@
+"""The parameters of a network and of its data."""
+
+from swarmsweep.core.registry import registry
+from swarmsweep.core.settings import Settings, choice, field
+from swarmsweep.trainer.problems.network.activations import ACTIVATIONS, Activation
+from swarmsweep.trainer.problems.network.losses import Loss
+
+
+def _units(settings: "NetworkSettings") -> Activation:
+    """A stored run is analysed also where its plug-in is missing. Such units are ordinary ones."""
+    return registry.components["activation"].get(settings.activation, ACTIVATIONS["sigmoid"])
+
+
+class NetworkSettings(Settings):
+    # fmt: off
+    hidden: int = field(None, "units in each hidden layer", least=1, most=10_000)
+    activation: str = field("sigmoid", "of the hidden units", component="activation")
+    hidden_layers: int = field(1, "hidden layers", least=1, most=32, only_if=lambda s: not _units(s).expand_inputs)
+    loss: str = field("squared_error", "what training minimises", component="loss")
+    output_activation: str = field(lambda s: s.activation if _units(s).target_range else "sigmoid",
+                                   "of the output units", component="activation",
+                                   accepts=lambda units: units.target_range and not units.adaptive,
+                                   only_if=lambda s: not _units(s).adaptive and not s.loss_function.output)
+    steepness: float = field(1.0, "factor on a unit's net input", least=0, above_least=True,
+                             only_if=lambda s: not _units(s).adaptive)
+    start_range: float | None = field(None, "weights start within this of 0, and else within 1/√fan-in",
+                                      least=0, above_least=True)
+    weight_decay: float = field(0.0, "adds this times half the sum of squared weights to the objective", least=0)
+    encoding: str = choice("how classes become targets", "one_hot", "single", "binary",
+                           only_if=lambda s: s.task == "classification")
+    scaling: str = choice("scale inputs and targets, targets alone, or nothing", "min_max", "targets", "none")
+    scale_on: str = choice("the patterns whose range sets the scaling", "train", "all")
+    split: str = field(None, "how patterns are dealt out", component="splitter")
+    train_fraction: float = field(2 / 3, "share of the patterns for training",
+                                  least=0, above_least=True, most=1, below_most=True)
+    validation_fraction: float = field(0.0, "share of the training patterns held back for e_v",
+                                       least=0, most=1, below_most=True)
+    # fmt: on
+
+    @property
+    def loss_function(self) -> Loss:
+        return registry.components["loss"].get(self.loss, Loss)
+
+    @property
+    def hidden_units(self) -> Activation:
+        return registry.components["activation"][self.activation].bound(self)
+
+    @property
+    def output_units(self) -> Activation:
+        return (self.loss_function.output or registry.components["activation"][self.output_activation]).bound(self)

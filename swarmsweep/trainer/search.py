@@ -1,0 +1,79 @@
+"""A fixed group of runs in mid-search: optimiser, objective, recorder and stopping rule."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from swarmsweep.core.arrays import Array, rows_of
+from swarmsweep.trainer.diversity import exact_diversity
+from swarmsweep.trainer.optimiser import Group, Run, optimiser_of
+from swarmsweep.trainer.outcome import Outcome
+from swarmsweep.trainer.problem import Objective
+from swarmsweep.trainer.recorder import WINDOW, Recorder
+from swarmsweep.trainer.stopping import StopRule
+
+
+class Search:
+    def __init__(self, objective: Objective, runs: Sequence[Run]) -> None:
+        settings, kind = runs[0].settings, optimiser_of(runs[0].settings)
+        self.size, self.iteration, self.evaluations = len(runs), 0, 0
+        self._objective, self._iterations, self._stops = objective, settings.iterations, settings.stop != "none"
+
+        searches = 1 if kind.makes_ensemble else settings.ensemble_size
+        group = Group(runs, objective.terms).repeated(searches, "member")
+        start = [
+            objective.start(row // searches, run.stream("start"), settings.swarm_size)
+            for row, run in enumerate(group.runs)
+        ]
+        self._optimiser, self.streams = kind(group, np.array(start, settings.precision)), group.streams
+        self._recorder = Recorder(objective, runs, start[0].shape[1], self._optimiser)
+        self._stop = StopRule(Group(runs))
+
+    def step(self) -> Mapping[int, int]:
+        """One iteration. Return the runs that are now known to be over, each with its last iteration."""
+        optimiser, recorder = self._optimiser, self._recorder
+        while not optimiser.tell(self._evaluate(optimiser.ask())):
+            pass
+        recorder.record(self.iteration, optimiser)
+        self.iteration += 1
+        last = self.iteration == self._iterations
+        if self.iteration % WINDOW and not last:
+            return {}
+        window = recorder.close_window(self.iteration)
+        ends = dict.fromkeys(range(self.size), self.iteration) if last else {}
+        if self._stops:
+            traces = {name: values[:, window] for name, values in recorder.traces.items()}
+            stops = self._stop.first_stops(recorder.objective[:, : window.stop - window.start], traces)
+            ends |= {run: window.start + slot + 1 for run, slot in enumerate(stops.tolist()) if slot >= 0}
+        return ends
+
+    def _evaluate(self, asked: Array) -> Array:
+        candidates = asked if len(asked) == self.size else asked.reshape(self.size, -1, asked.shape[2])
+        self.evaluations += candidates.shape[1]
+        gradients = None
+        if self._optimiser.needs_gradients:
+            gradients = np.empty(candidates.shape, candidates.dtype)
+            self._optimiser.gradients = gradients.reshape(asked.shape)
+        return self._objective.evaluate(candidates, gradients).reshape(asked.shape[:2])
+
+    def outcome(self, run: int, iterations: int) -> Outcome:
+        """Of a run that `step` has just reported as over."""
+        weights = self._recorder.recent[run, (iterations - 1) % WINDOW].copy()
+        traces, solution = self._recorder.traces_of(run, iterations), self._objective.solution(run, weights)
+        measures = {"diversity": None, **{name: float(trace[-1]) for name, trace in traces.items()}} | solution.measures
+        # After an early stop the swarm has moved on, and only the trace knows its diversity.
+        if (positions := self._optimiser.positions) is not None and iterations == self.iteration:
+            swarms = positions[rows_of(run, self.size, positions)]
+            measures["diversity"] = float(np.mean(list(map(exact_diversity, swarms))))
+        # A trace is float32, and overflows before the final measure does.
+        watched = traces.keys() & {"e_t", *self._objective.traced, "diversity"}
+        overflowed = any(math.inf in (measures[name], traces[name][-1]) for name in watched)
+        evaluations = self.evaluations * iterations // self.iteration
+        return Outcome(measures, overflowed, evaluations, traces, weights, solution.members, solution.model)
+
+    def arrays(self) -> Iterator[tuple[str, Array]]:
+        """All that has changed so far, but for the counters and the random streams."""
+        yield from ((f"optimiser.{name}", values) for name, values in self._optimiser.arrays())
+        yield from self._recorder.arrays(self.iteration)
+        yield from ((f"stop.{name}", getattr(self._stop, name)) for name in self._stop.state)

@@ -1,1 +1,0 @@
-"""Networks, optimisers and measures, in numpy alone and with no I/O."""
