@@ -100,7 +100,7 @@ def bundled(name: str) -> str:
     """The text of a bundled study."""
     text = BUNDLED[name].read_text()
     if QUICK:
-        text = re.sub(r"(?s)datasets = \[.*?\]", 'datasets = ["iris", "wine"]', text, count=1)
+        text = re.sub(r"(?s)datasets = \[.*?\]", 'datasets = ["iris", "sunspots"]', text, count=1)
         text = re.sub(r"(seeds|points) = \d+", r"\1 = 2", text).replace("50000", "500")
     return text
 

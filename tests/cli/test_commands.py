@@ -171,7 +171,7 @@ def test_a_study_moves_to_postgres_and_back_whole(laptop, new_postgres):
     assert "8 new results" in laptop.ok("transfer", "s", "--to", server)
     assert "0 new results" in laptop.ok("transfer", "s", "--to", server)
     laptop.ok("transfer", "s", "--db", server, "--to", "back.db")
-    for table in ("results", "traces", "progress", "runs", "network", "dataset", "study_seed"):
+    for table in ("results", "traces", "progress", "runs", "network", "dataset", "replicate"):
         here, back = (
             laptop.ok("sql", f"SELECT * FROM {table}", "--format", "csv", "--db", db) for db in (laptop.db, "back.db")
         )

@@ -50,7 +50,7 @@ CASES = {
 
 
 def evidence(name, measure, values, datasets=10):
-    """Each level has the same noise, forwards or backwards. Under FLAT, the levels take turns at being lowest by a hair."""
+    """Each level has the same noise, forwards or backwards. Under FLAT, levels take turns at being lowest."""
     levels, seeds = list(itertools.product(*LEVELS[name].values())), 16
     rows = [
         (f"d{number}", number, level, seed, 1 + (seeds - 1 - seed if level % 2 else seed) / 64, *levels[level])
