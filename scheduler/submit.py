@@ -1,10 +1,11 @@
 """From a study to its stored runs."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
 from typing import Any, NamedTuple
+
+import msgspec
 
 from swarmsweep.core.measures import Measure
 from swarmsweep.core.parameters import Parameter
@@ -66,12 +67,12 @@ def _staged_cells(study: Study, dataset_ids: dict[str, str], shown: dict[str, An
             cell.position,
             cell.config_id,
             cell.levels.get("variant"),
-            json.dumps(cell.levels),
+            msgspec.json.encode(cell.levels).decode(),
             identity.setup_id(dataset_id, settings),
             cell.replicate_set,
             cell.round,
             dataset_id,
-            json.dumps(dict(settings.items())),
+            msgspec.json.encode(dict(settings.items())).decode(),
             METHOD_VERSION,
             *by_shape[key],
         )

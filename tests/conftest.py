@@ -43,8 +43,8 @@ def register(monkeypatch):
     """`registry.add`, for the length of a test."""
     copies = {kind: dict(named) for kind, named in registry.components.items()}
     monkeypatch.setattr(registry, "components", defaultdict(dict, copies))
-    for name in ("plugins", "parameters", "measures", "built_in"):
-        monkeypatch.setattr(registry, name, dict(getattr(registry, name)))
+    for name in ("plugins", "parameters", "measures", "built_in", "per_run"):
+        monkeypatch.setattr(registry, name, getattr(registry, name).copy())
     return registry.add
 
 

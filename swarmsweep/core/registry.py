@@ -24,6 +24,7 @@ class Registry:
         self.plugins: dict[tuple[str, str], Plugin] = {}
         self.parameters: dict[str, Parameter] = {}
         self.measures: dict[str, Measure] = {}
+        self.per_run: set[str] = set()
         self.built_in: dict[str, Parameter | Measure] = {}
 
     def add(self, kind: str, components: Mapping[str, Any], plugin: Plugin | None = None) -> None:
@@ -32,6 +33,7 @@ class Registry:
         self.parameters = {}
         for problem in self.components["problem"].values():
             self._declare(problem.settings_type.parameters)
+        self.per_run = {name for name, parameter in self.parameters.items() if parameter.per_run}
         observed = (name for optimiser in self.components["optimiser"].values() for name in optimiser.observes)
         self.measures = {name: Measure(name, traced=True) for name in observed} | self.components["measure"]
         if not self.plugins:

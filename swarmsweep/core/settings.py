@@ -23,6 +23,11 @@ def choice(about: str, *choices: str, **options: Any) -> Any:
     return field(choices[0], about, choices=choices, **options)
 
 
+def _attribute(parameter: Parameter) -> property:
+    name = parameter.name
+    return property(lambda self: self._values[name] if name in self._values else parameter.default_for(self))
+
+
 class _Fields(Mapping[str, Any]):
     """Turns each `field` into a parameter and a read-only attribute.
 
@@ -39,7 +44,7 @@ class _Fields(Mapping[str, Any]):
             types = get_args(annotation) or [annotation]
             parameter = getattr(cls, name)(name, types[0], optional=NoneType in types)
             cls.parameters = (*cls.parameters, parameter)
-            setattr(cls, name, property(partial(cls._value_or_default, parameter=parameter)))
+            setattr(cls, name, _attribute(parameter))
 
     def __init__(self, task: str, values: Mapping[str, Any]) -> None:
         vars(self).update(task=task, _values=dict(values))
@@ -59,15 +64,14 @@ class _Fields(Mapping[str, Any]):
         return type(self)(self.task, self._values | changes)
 
     def _fill(self, parameters: Iterable[Parameter], given: Mapping[str, Any]) -> None:
+        values = self._values
         for parameter in parameters:
             name = parameter.name
-            if name not in self._values and (parameter.only_if is None or parameter.only_if(self)):
-                value = self._values[name] = given[name] if name in given else parameter.default_for(self)
-                for component in registry.chosen(name, value).values() if type(value) is str else ():
-                    self._fill(parameters_of(component), given)
-
-    def _value_or_default(self, parameter: Parameter) -> Any:
-        return self._values[parameter.name] if parameter.name in self._values else parameter.default_for(self)
+            if name not in values and (parameter.only_if is None or parameter.only_if(self)):
+                value = values[name] = given[name] if name in given else parameter.default_for(self)
+                if value and registry.parameters[name].component:
+                    for component in registry.chosen(name, value).values():
+                        self._fill(parameters_of(component), given)
 
     def __getitem__(self, name: str) -> Any:
         """A parameter that does not apply is a missing key, which `get` allows. A misspelt one is an error."""
@@ -129,4 +133,4 @@ class Settings(_Fields):
     @property
     def shape(self) -> tuple[tuple[str, Any], ...]:
         """What runs on one data set must share to be stepped together."""
-        return tuple(sorted(item for item in self.items() if not registry.parameters.get(item[0], PLUGINS).per_run))
+        return tuple(sorted([item for item in self._values.items() if item[0] not in registry.per_run]))

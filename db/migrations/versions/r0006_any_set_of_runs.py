@@ -13,9 +13,8 @@ STUDY_RUN = """CREATE VIEW study_run AS
     SELECT study.id AS study_id, study.name AS study, paused, priority, dataset, position, config_id, variant, round,
         run.id AS run_id, run.setup_id, seed, fold, state, solo, attempt, failures, error, worker_id, lease_until
     FROM study JOIN cell ON cell.study_id = study.id JOIN run ON run.setup_id = cell.setup_id
-    WHERE EXISTS (SELECT 1 FROM replicate WHERE replicate.study_id = cell.study_id
-        AND replicate.replicate_set = cell.replicate_set
-        AND replicate.seed = run.seed + 0 AND replicate.fold = run.fold)"""
+    WHERE (cell.study_id, cell.replicate_set, run.seed + 0, run.fold) IN (
+        SELECT study_id, replicate_set, seed, fold FROM replicate)"""
 
 ON_POSTGRES = """ALTER TABLE study_seed RENAME TO replicate;
     ALTER TABLE replicate ADD replicate_set bigint NOT NULL DEFAULT 0, ADD fold bigint NOT NULL DEFAULT 0,
