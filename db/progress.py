@@ -49,14 +49,14 @@ def of_study(session: Session, study_id: int) -> RunCounts:
     return RunCounts(left - running, running, done, failed, rate, work_left / pace if pace else None, bool(own or rate))
 
 
-# In the next two queries, CROSS JOIN and "+ 0" make SQLite start from the few recent runs, not from all of the study's.
+# In the next two queries, CROSS JOIN makes SQLite start from the few recent runs, not from all of the study's.
 def _running(session: Session, study_id: int) -> tuple[int, int]:
     """How many runs live workers hold, and how many of those for this study's sake."""
     running, own = session.run(
         f"""SELECT count(*), count(*) FILTER (WHERE {_FOR_THIS_STUDY})
         FROM run CROSS JOIN worker CROSS JOIN study_run
         WHERE run.state = 'running' AND run.worker_id IN :live AND worker.id = run.worker_id
-            AND study_run.run_id = run.id AND study_run.study_id + 0 = :id""",
+            AND study_run.run_id = run.id AND study_run.study_id = :id""",
         id=study_id,
         live=[worker.id for worker in workers.live(session)],
     ).one()
@@ -72,7 +72,7 @@ def _recent_rates(session: Session, study_id: int) -> tuple[float | None, float 
         f"""SELECT sum(runs), sum(work), min(finished_at - seconds) FROM (
             SELECT finished_at, count(*) AS runs, sum(estimated_seconds) AS work, sum(seconds) AS seconds
             FROM result CROSS JOIN study_run CROSS JOIN setup CROSS JOIN worker
-            WHERE finished_at > :since AND study_run.run_id = result.run_id AND study_run.study_id + 0 = :id
+            WHERE finished_at > :since AND study_run.run_id = result.run_id AND study_run.study_id = :id
                 AND setup.id = study_run.setup_id AND worker.id = result.worker_id AND {_FOR_THIS_STUDY}
             GROUP BY finished_at, result.worker_id) AS batches""",
         id=study_id,

@@ -9,12 +9,13 @@ revision = "r0006"
 down_revision = "r0005"
 
 # "+ 0" hides the seed from the index, so that a setup's runs are read as one range and not looked up one by one.
+# `run` stands first, since on SQLite a CROSS JOIN to this view fixes the place of its first table alone.
 STUDY_RUN = """CREATE VIEW study_run AS
     SELECT study.id AS study_id, study.name AS study, paused, priority, dataset, position, config_id, variant, round,
         run.id AS run_id, run.setup_id, seed, fold, state, solo, attempt, failures, error, worker_id, lease_until
-    FROM study JOIN cell ON cell.study_id = study.id JOIN run ON run.setup_id = cell.setup_id
-    WHERE (cell.study_id, cell.replicate_set, run.seed + 0, run.fold) IN (
-        SELECT study_id, replicate_set, seed, fold FROM replicate)"""
+    FROM run JOIN cell ON cell.setup_id = run.setup_id JOIN study ON study.id = cell.study_id
+    WHERE EXISTS (SELECT 1 FROM replicate AS r
+        WHERE (r.study_id, r.replicate_set, r.seed, r.fold) = (cell.study_id, cell.replicate_set, run.seed + 0, run.fold))"""
 
 ON_POSTGRES = """ALTER TABLE study_seed RENAME TO replicate;
     ALTER TABLE replicate ADD replicate_set bigint NOT NULL DEFAULT 0, ADD fold bigint NOT NULL DEFAULT 0,

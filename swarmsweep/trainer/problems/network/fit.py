@@ -1,5 +1,6 @@
 """A trained network or ensemble on its own data, in float64: what final measures see."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -37,7 +38,8 @@ class Predictions:
 
     @cached_property
     def squared_error(self) -> float:
-        return float(np.nan_to_num(np.mean(np.square(self.residuals)), nan=np.inf, posinf=np.inf))
+        error = float(np.mean(np.square(self.residuals)))
+        return math.inf if math.isnan(error) else error
 
     @property
     def error_rate(self) -> float | None:
