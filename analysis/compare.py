@@ -11,7 +11,7 @@ from swarmsweep.analysis.comparison import Comparison
 from swarmsweep.analysis.results import REPLICATE, UNORDERED, Results, as_number
 from swarmsweep.analysis.significance import HIGHER, LOWER, two_sample, with_verdicts
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.core.formatting import join_names
+from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.core.measures import SQUARED_TARGET_UNITS
 from swarmsweep.study.comparisons import WHOLE_CONFIGURATION, ComparisonSpec
 
@@ -29,6 +29,8 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
     runs = results.runs[results.runs[metric].notna()]
     if without := [name for name in results.datasets if name not in set(runs["dataset"].unique())]:
         notes.append(f"{metric} does not apply to {join_names(without)}.")
+    if lacking := results.runs["dataset"].isin(runs["dataset"]).sum() - len(runs):
+        notes.append(f"{metric} has no value in {pluralise(lacking, 'run')}, which the tests leave out.")
     runs = runs.assign(given=_strata(runs, results.factors, spec.by, notes), level=runs[spec.by])
     encodings = runs.groupby(["given", "dataset"], observed=True)["encoded_as"].nunique()
     if measure.unit == SQUARED_TARGET_UNITS and encodings.max() > 1:

@@ -68,8 +68,8 @@ def _sentences_for(tests: pd.DataFrame, spec: ComparisonSpec, scope: str) -> lis
     elif findings:
         where = "on {}{}" if "dataset" in tests else "across data sets ({}){}"
         for (low, high), places in findings.items():
-            told = "; ".join(where.format(join_names(each), _given(given)) for given, each in places.items())
-            sentences.append(f"{spec.by} = {low} gives a lower {spec.metric} than {high} {told}.")
+            joined = "; ".join(where.format(join_names(each), _given(given)) for given, each in places.items())
+            sentences.append(f"{spec.by} = {low} gives a lower {spec.metric} than {high} {joined}.")
     elif open_tests := len(tests) - undecided - tied:
         sentences.append(
             f"{scope}, no difference in {spec.metric} by {spec.by} is shown ({pluralise(open_tests, 'test')})."
@@ -88,24 +88,24 @@ def _sentences_for(tests: pd.DataFrame, spec: ComparisonSpec, scope: str) -> lis
 
 def sentences(comparison: Comparison) -> list[str]:
     spec = comparison.spec
-    told = _sentences_for(comparison.per_dataset, spec, "Within data sets")
+    sentences = _sentences_for(comparison.per_dataset, spec, "Within data sets")
     shown = [row for row in comparison.omnibus.itertuples() if row.p_adjusted <= spec.alpha]
     for row in shown[: 2 * MAX_PAIRS_NAMED]:
         evidence = f"({row.test} test, p = {row.p_adjusted:.2g}, {pluralise(row.n, 'data set')})"
         if row.verdict in ("rises", "falls"):
-            told.append(f"{spec.metric} {row.verdict} as {spec.by} grows{_given(row.given)} {evidence}.")
+            sentences.append(f"{spec.metric} {row.verdict} as {spec.by} grows{_given(row.given)} {evidence}.")
         elif row.verdict == "levels differ":
             ranks = comparison.ranks[comparison.ranks["given"] == row.given]
             first = join_names(ranks["level"][ranks["rank"] == ranks["rank"].min()])
-            told.append(
+            sentences.append(
                 f"The levels of {spec.by} differ in {spec.metric}{_given(row.given)} {evidence}; "
                 f"{first} ranks {comparison.measure.best}."
             )
     if len(shown) > 2 * MAX_PAIRS_NAMED:
-        told.append(f"The table has {len(shown) - 2 * MAX_PAIRS_NAMED:,} more such results.")
+        sentences.append(f"The table has {len(shown) - 2 * MAX_PAIRS_NAMED:,} more such results.")
     if not comparison.across.empty:
-        told += _sentences_for(comparison.across, spec, "Across data sets")
-    return told
+        sentences += _sentences_for(comparison.across, spec, "Across data sets")
+    return sentences
 
 
 def _table(name: str, title: str, caption: str, tests: pd.DataFrame, spec: ComparisonSpec) -> Table:

@@ -21,7 +21,8 @@ from swarmsweep.study import plugins
 from swarmsweep.study.study import parse_config_id
 
 UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like numbers
-CELL, REPLICATE = ["dataset", "config_id"], ["seed", "fold"]
+FOLD = "_fold"  # no parameter can have this name
+CELL, REPLICATE = ["dataset", "config_id"], ["seed", FOLD]
 
 
 class NoResultsError(SwarmsweepError):
@@ -42,13 +43,13 @@ def as_number(level: str) -> float | None:
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`runs` has dataset, config_id and each factor as ordered categories of text, then seed, fold and the measures."""
+    """`runs` has dataset, config_id and each factor as ordered categories, then the replicate and the measures."""
 
     name: str
     runs: pd.DataFrame
     factors: list[str]
     declared: Mapping[str, Measure]
-    gaps: list[str] = field(default_factory=list)  # sentences on runs that are missing
+    missing_notes: list[str] = field(default_factory=list)  # sentences on runs that are missing
 
     def levels(self, column: str) -> list[str]:
         return list(self.runs[column].cat.remove_unused_categories().cat.categories)
@@ -70,7 +71,7 @@ class Results:
     @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting any figure from these runs."""
-        notes = list(self.gaps)
+        notes = list(self.missing_notes)
         if self.mixes_encodings:
             notes.append("Each encoding has its own unit for e_t and e_g, so encodings are ranked by error_rate.")
         if overflowed := int(self.runs.get("overflowed", pd.Series()).sum()):
@@ -164,6 +165,7 @@ def load(database: Database, name: str) -> StoredResults:
         cells = reading.cells(session, study.id)
         rows = reading.finished_runs(session, study.id)
         runs = pd.DataFrame.from_records(list(map(tuple, rows.all())), columns=list(rows.keys()))
+        runs = runs.rename(columns={"fold": FOLD})
         declared = columns.measures(session)
         counts = progress.of_study(session, study.id)
     if runs.empty:
@@ -183,12 +185,16 @@ def load(database: Database, name: str) -> StoredResults:
     runs = runs.join(configurations, on="position").sort_values(["dataset", "position", *REPLICATE], ignore_index=True)
     runs = runs.astype({name: float for name in declared if name in runs} | {"overflowed": bool})
 
-    gaps = []
+    missing_notes = []
     if unfinished := counts.total - counts.failed - len(runs):
-        gaps.append(f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet.")
+        missing_notes.append(
+            f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet."
+        )
     if counts.failed:
-        gaps.append(f"{pluralise(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes.")
-    return StoredResults(name, runs, factors, declared, gaps, database=database, study=study, cells=cells)
+        missing_notes.append(
+            f"{pluralise(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes."
+        )
+    return StoredResults(name, runs, factors, declared, missing_notes, database=database, study=study, cells=cells)
 
 
 def _levels_in_config_ids(runs: pd.DataFrame) -> dict[str, pd.Series]:
@@ -215,7 +221,7 @@ def results_from_dataframe(frame: pd.DataFrame, by: str | None) -> Results:
     """Rows like those of the `results` view, of one study or of several."""
     plugins.load()
     runs = frame.reset_index(drop=True).astype({name: float for name in registry.measures if name in frame})
-    runs["fold"] = runs["fold"].fillna(0).astype(int) if "fold" in runs else 0
+    runs[FOLD] = pd.factorize(runs["fold"], sort=True)[0] if "fold" in runs and by != "fold" else 0
     levels = _levels_in_config_ids(runs)
     if missing := [name for name in ("dataset", "seed", by) if name and name not in runs and name not in levels]:
         raise SwarmsweepError(f"The DataFrame has no column {join_names(missing)}.")

@@ -13,7 +13,7 @@ from swarmsweep.trainer.problems.network.routes import route_for, routed
 from swarmsweep.trainer.problems.network.settings import NetworkSettings
 
 BLOCK_VALUES = (4_000, 16_000, 50_000, 150_000)
-CHUNK_PATTERNS = (128, 240, 496, 1008)
+CHUNK_SAMPLES = (128, 240, 496, 1008)
 CALLS = 1 if QUICK else 20
 RAW_WORDS = 16_384
 
@@ -30,7 +30,7 @@ def evaluation_seconds(data: Dataset, settings: NetworkSettings, with_output_lay
     if network.hidden.linear:  # its layers multiply out into one
         units = network.outputs
     zeros, times = partial(aligned, dtype=settings["precision"]), []
-    for width in {min(patterns, most) for most in CHUNK_PATTERNS}:
+    for width in {min(patterns, most) for most in CHUNK_SAMPLES}:
         for count in {max(1, size // (width * units)) for size in BLOCK_VALUES}:
             nets = zeros((1, planes, count * units, width))
             first = partial(np.matmul, zeros((count * units, inputs + 1)), zeros((planes, inputs + 1, width)), nets[0])

@@ -113,13 +113,13 @@ def _requeue_lost(session: Session, condition: str, **values: Any) -> None:
     if ids := running(session, condition, **values):
         record_crash_nodes(session, ids)  # as when a job is killed whole for its memory: another node may do better
         session.run(
-            f"UPDATE run SET {REQUEUED}, losses = losses + 1, solo = solo OR losses >= :alone WHERE id IN :ids",
+            f"UPDATE run SET {REQUEUED}, losses = losses + 1, solo = solo OR losses >= :isolate_at WHERE id IN :ids",
             ids=ids,
-            alone=LOSSES_BEFORE_ISOLATION - 1,
+            isolate_at=LOSSES_BEFORE_ISOLATION - 1,
         )
         session.run(
-            "UPDATE run SET state = 'failed', stray = false, error = :cause WHERE id IN :ids AND losses >= :most",
+            "UPDATE run SET state = 'failed', stray = false, error = :cause WHERE id IN :ids AND losses >= :limit",
             ids=ids,
-            most=MAX_LOSSES,
+            limit=MAX_LOSSES,
             cause=f"its whole worker was lost {MAX_LOSSES} times, as when a job runs out of memory or time",
         )

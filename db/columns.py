@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.measures import Measure
-from swarmsweep.core.parameters import Parameter
+from swarmsweep.core.parameters import PLUGINS, Parameter
 from swarmsweep.core.registry import registry
 from swarmsweep.db import setups
 from swarmsweep.db.connection import Session
@@ -26,28 +26,31 @@ class Column(NamedTuple):
     name: str
     kind: str
     declaration: str | None = None  # of a measure, as JSON, for readers who lack its plug-in
+    built_in: bool = False
 
     @classmethod
     def of(cls, item: Parameter | Measure) -> "Column":
+        built_in = item.name in registry.built_in or item == PLUGINS
         if isinstance(item, Parameter):
-            return cls(item.name, item.kind.__name__)
+            return cls(item.name, item.kind.__name__, None, built_in)
         declaration = {key: getattr(item, key) for key in ("label", "unit", "better", "held_out")}
-        return cls(item.name, TRACED if item.traced else FINAL, json.dumps(declaration))
+        return cls(item.name, TRACED if item.traced else FINAL, json.dumps(declaration), built_in)
 
 
 def known(session: Session) -> list[Column]:
-    return [Column(*row) for row in session.run("SELECT name, kind, declaration FROM parameter ORDER BY position")]
+    rows = session.run("SELECT name, kind, declaration, built_in FROM parameter ORDER BY position")
+    return [Column(name, kind, declaration, bool(built_in)) for name, kind, declaration, built_in in rows]
 
 
 def parameters(session: Session) -> dict[str, str]:
     """The name of each one's type."""
-    return {name: kind for name, kind, _ in known(session) if kind not in (TRACED, FINAL)}
+    return {name: kind for name, kind, *_ in known(session) if kind not in (TRACED, FINAL)}
 
 
 def measures(session: Session) -> dict[str, Measure]:
     return {name: registry.measures[name] for name in RESULT_MEASURES} | {
         name: Measure(name, traced=kind == TRACED, **json.loads(declaration or "{}"))
-        for name, kind, declaration in known(session)
+        for name, kind, declaration, _ in known(session)
         if kind in (TRACED, FINAL)
     }
 
@@ -60,24 +63,28 @@ def add(session: Session, columns: Iterable[Column]) -> bool:
             continue
         if not (column.name.isidentifier() and column.name.isascii()):
             raise SwarmsweepError(f"{column.name!r} cannot be the name of a column.")
-        if stored and stored.kind != column.kind:
-            _make_way(session, stored, column)
-        if not stored or stored.kind != column.kind:
+        if stored and column.built_in and not stored.built_in:
+            _rename_plugin_column(session, column.name)
+            stored = None
+        if stored and (stored.kind, stored.built_in) != (column.kind, column.built_in):
+            ours = "a built-in " if stored.built_in else ""
+            raise SwarmsweepError(
+                f"This database knows {column.name} as {ours}{stored.kind}, not as {column.kind}. Rename it."
+            )
+        if not stored:
             new.add(column.name)
         session.run(
-            """INSERT INTO parameter SELECT :name, :kind, count(*), :declaration FROM parameter WHERE true
-            ON CONFLICT (name) DO UPDATE SET declaration = excluded.declaration""",
+            """INSERT INTO parameter SELECT :name, :kind, count(*), :declaration, :built_in FROM parameter WHERE true
+            ON CONFLICT (name) DO UPDATE SET declaration = coalesce(excluded.declaration, parameter.declaration)""",
             **column._asdict(),
         )
     setups.write_defaults(session, new)
     return bool(new)
 
 
-def _make_way(session: Session, stored: Column, wanted: Column) -> None:
+def _rename_plugin_column(session: Session, name: str) -> None:
     """A later release may take a name that a plug-in has used here. The plug-in's values then get another."""
-    name, other = stored.name, f"plugin_{stored.name}"
-    if name not in registry.built_in or Column.of(registry.built_in[name]).kind != wanted.kind:
-        raise SwarmsweepError(f"This database knows {name} as {stored.kind}, not as {wanted.kind}. Rename it.")
+    other = f"plugin_{name}"
     log.warning("%s is now a name of swarmsweep's own. The plug-in's column is now called %s.", name, other)
     for table in ("parameter", "measure", "trace"):
         session.run(f"UPDATE {table} SET name = :other WHERE name = :name", name=name, other=other)

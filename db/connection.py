@@ -23,10 +23,8 @@ STRUCTURE_LOCK = 0x5357_4545_5000
 
 # SQLite's form, then PostgreSQL's. SQLite needs no row locks, since a writer holds the whole file.
 _DIALECTS = {
-    "now": (
-        "((julianday('now') - 2440587.5) * 86400)",
-        "date_part('epoch', statement_timestamp())",
-    ),  # seconds since 1970
+    # Seconds since 1970.
+    "now": ("((julianday('now') - 2440587.5) * 86400)", "date_part('epoch', statement_timestamp())"),
     "lock": ("", "FOR UPDATE"),
     "lock_or_skip": ("", "FOR UPDATE SKIP LOCKED"),
     "key": ("text", 'text COLLATE "C"'),

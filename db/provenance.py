@@ -1,4 +1,4 @@
-"""What decides a run's last bits, for each stretch of it: a resumed run may have met several machines."""
+"""What decides a run's last bits, for each segment of it: a resumed run may have met several machines."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ class Segment(NamedTuple):
 
 
 def extended(history: Sequence[Segment], latest: Segment) -> list[Segment]:
-    """Stretches in a row with the same arithmetic are one."""
+    """Segments in a row with the same arithmetic are one."""
     goes_on = history and history[-1].arithmetic == latest.arithmetic
     return [*(history[:-1] if goes_on else history), latest]
 

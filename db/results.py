@@ -20,7 +20,7 @@ class Finished(NamedTuple):
     outcome: Outcome
     seconds: float
     route: str | None = None
-    resumed_from: Sequence[Segment] = ()  # earlier stretches, if their arithmetic was another
+    resumed_from: Sequence[Segment] = ()  # earlier segments, if their arithmetic was another
 
 
 def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str) -> int:

@@ -67,6 +67,7 @@ def dry_run_session(location: str | Path) -> Iterator[Session]:
                 _check_names_are_free(session)
                 if revision:
                     if _revision(session) != newest_revision():
+                        session.lock_structure()
                         _check_no_workers(session)
                         _migrate(session)
                     yield session
@@ -95,10 +96,10 @@ def _revision(session: Session) -> str | None:
 def _check_names_are_free(session: Session) -> None:
     """A new schema takes no name that the user has taken, and needs UTF-8."""
     inspector = sa.inspect(session.connection)
-    names = inspector.get_table_names(inspector.default_schema_name)
+    names = inspector.get_view_names(inspector.default_schema_name)
     if session.postgres:
         names += inspector.get_materialized_view_names(inspector.default_schema_name)
-    names += inspector.get_view_names(inspector.default_schema_name)
+    names += inspector.get_table_names(inspector.default_schema_name)  # last, since another process may be creating all
     if VERSION_TABLE in names:  # perhaps since a moment ago
         return
     if taken := [name for name in names if (name if session.postgres else name.lower()) in (*TABLES, *VIEWS)]:

@@ -54,9 +54,8 @@ def one_of_each_shape(session: Session, study_id: int) -> list[Settings]:
 
 def write_defaults(session: Session, names: Collection[str]) -> None:
     """Loading fills in newer parameters by itself. This has the views show them too, wherever they apply."""
-    if not (
-        names := registry.built_in.keys() & registry.parameters.keys() & set(names)
-    ):  # a plug-in has new code by then
+    names = registry.built_in.keys() & registry.parameters.keys() & set(names)  # a changed plug-in makes new setups
+    if not names:
         return
     read, lacking = settings_reader(session), defaultdict(list)
     for key, dataset_id, params in session.stream("SELECT id, dataset_id, CAST(params AS text) FROM setup"):

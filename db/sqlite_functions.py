@@ -39,7 +39,7 @@ def _step_value(step: str, column: int) -> float:
 def _stddev(values: list[float]) -> float | None:
     if len(values) < 2:
         return None
-    return math.inf if math.inf in values else statistics.stdev(values)
+    return math.inf if any(map(math.isinf, values)) else statistics.stdev(values)
 
 
 def _aggregate(reduce: Callable[[list[float]], float | None]) -> Any:

@@ -25,6 +25,8 @@ from swarmsweep.trainer.optimiser import optimiser_of
 from swarmsweep.trainer.problem import problem_for
 from swarmsweep.trainer.recorder import chosen_measures
 
+_encode = msgspec.json.Encoder(enc_hook=lambda number: number.item()).encode  # a plug-in's default may be numpy's
+
 
 class Submitted(NamedTuple):
     study_id: int
@@ -67,12 +69,12 @@ def _staged_cells(study: Study, dataset_ids: dict[str, str], shown: dict[str, An
             cell.position,
             cell.config_id,
             cell.levels.get("variant"),
-            msgspec.json.encode(cell.levels).decode(),
+            _encode(cell.levels).decode(),
             identity.setup_id(dataset_id, settings),
             cell.replicate_set,
             cell.round,
             dataset_id,
-            msgspec.json.encode(dict(settings.items())).decode(),
+            _encode(dict(settings.items())).decode(),
             METHOD_VERSION,
             *by_shape[key],
         )

@@ -23,6 +23,7 @@ _MODULES = {
     "SwarmsweepError": "core.errors",
     "check_method": "study.check_method",
 }
+__all__ = [name for name, module in _MODULES.items() if module != "_estimators"]  # those need scikit-learn
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import traceback
+from pathlib import Path
 from typing import Any
 
 from swarmsweep.core.errors import UnavailableError
@@ -19,6 +20,8 @@ from swarmsweep.scheduler.timing import Timing
 from swarmsweep.worker.batch import BatchRunner
 from swarmsweep.worker.connection_limit import connection_slot
 
+_PACKAGE = f"{Path(__file__).parents[1]}/"
+
 
 def _answer(runner: BatchRunner, run_ids: list[str]) -> dict[str, Any]:
     try:
@@ -26,9 +29,13 @@ def _answer(runner: BatchRunner, run_ids: list[str]) -> dict[str, Any]:
     except UnavailableError as error:  # the database's trouble, not a run's
         return {"trouble": str(error)}
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-        return {"crash": f"{kind}: {error} (in {place.name}, line {place.lineno})"}
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]  # the first is a plug-in's
+        place, kind = (
+            [*theirs, frames[-1]][0],
+            "MemoryError" if isinstance(error, MemoryError) else type(error).__name__,
+        )
+        return {"crash": f"{kind}: {error} (in {Path(place.filename).name}, line {place.lineno})"}
 
 
 def main() -> None:

@@ -14,6 +14,8 @@ from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, legend
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.analysis.summaries import criterion, rank_in_dataset
 from swarmsweep.core.arrays import Array
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.formatting import join_names
 from swarmsweep.core.measures import SQUARED_TARGET_UNITS
 
 MAX_CONFIGURATIONS = 4
@@ -91,6 +93,8 @@ def errors(results: StoredResults) -> Chart:
 
 def per_seed(results: StoredResults, name: str) -> Chart:
     """Diversity on a log scale, or another traced measure on a linear one."""
+    if name not in results.traced:
+        raise SwarmsweepError(f"{name} has no trace. These have one: {join_names(results.traced)}.")
     log = name == "diversity"
 
     def draw(axes: Axes, x: Array, read: Reader, colour: str) -> None:

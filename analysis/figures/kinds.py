@@ -1,5 +1,8 @@
 """Figures by name, for `plot` and the dashboard."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from swarmsweep.analysis.compare import compare
 from swarmsweep.analysis.figures import curves, parallel, ranks, response, stability
 from swarmsweep.analysis.figures.chart import Chart
@@ -8,9 +11,38 @@ from swarmsweep.analysis.results import StoredResults
 from swarmsweep.analysis.summaries import criterion
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.validation import known_name
-from swarmsweep.study.comparisons import read_comparison
+from swarmsweep.study.comparisons import ComparisonSpec, read_comparison
 
-KINDS = ("parallel", "errors", "diversity", "trace", "response", "stability", "ranks")
+
+class Options(NamedTuple):
+    measure: str
+    by: str | None
+    share: float
+    best: bool
+
+    def comparison(self, results: StoredResults) -> ComparisonSpec:
+        given = {"by": self.by, "metric": self.measure}
+        return read_comparison(given, results.factors, results.datasets, results.measures, "plot")
+
+
+def _ranks(results: StoredResults, options: Options) -> Chart:
+    if found := ranks.chart(compare(results, options.comparison(results))):
+        return found
+    raise SwarmsweepError(
+        f"A critical-difference diagram needs two data sets or more, at most {ranks.MAX_LEVELS} levels, "
+        f"and at most {ranks.MAX_STRATA} settings of the other factors."
+    )
+
+
+KINDS: dict[str, Callable[[StoredResults, Options], Chart]] = {
+    "parallel": lambda results, o: parallel.chart(parallel_records(results, o.measure, o.share, o.best), o.best),
+    "errors": lambda results, _: curves.errors(results),
+    "diversity": lambda results, _: curves.per_seed(results, results.measure("diversity")),
+    "trace": lambda results, o: curves.per_seed(results, o.measure),
+    "response": lambda results, o: response.chart(results, o.measure, o.comparison(results).by),
+    "stability": lambda results, o: stability.chart(results, o.measure),
+    "ranks": _ranks,
+}
 
 
 def chart_of(
@@ -21,25 +53,7 @@ def chart_of(
     share: float = 0.2,
     best: bool = True,
 ) -> Chart:
-    kind = known_name(kind, KINDS, "kind of figure", "plot")
-    measure = results.measure(metric or criterion(results))
+    draw = KINDS[known_name(kind, KINDS, "kind of figure", "plot")]
     if not 0 < share <= 1:
         raise SwarmsweepError(f"The share to highlight must be above 0 and at most 1, not {share:g}.")
-    if kind == "parallel":
-        return parallel.chart(parallel_records(results, measure, share, best), best)
-    if kind == "errors":
-        return curves.errors(results)
-    if kind in ("diversity", "trace"):
-        name = results.measure("diversity") if kind == "diversity" else measure
-        return curves.per_seed(results, known_name(name, results.traced, "trace", "plot"))
-    if kind == "stability":
-        return stability.chart(results, measure)
-    spec = read_comparison({"by": by, "metric": measure}, results.factors, results.datasets, results.measures, "plot")
-    if kind == "response":
-        return response.chart(results, measure, spec.by)
-    if found := ranks.chart(compare(results, spec)):
-        return found
-    raise SwarmsweepError(
-        f"A critical-difference diagram needs two data sets or more, at most {ranks.MAX_LEVELS} levels, "
-        f"and at most {ranks.MAX_STRATA} settings of the other factors."
-    )
+    return draw(results, Options(results.measure(metric or criterion(results)), by, share, best))

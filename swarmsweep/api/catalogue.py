@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 BUNDLED = dict(sorted({**FILES, "quickstart": Path(__file__).parents[1] / "study/quickstart.toml"}.items()))
 
 
-def outlines() -> dict[str, tuple[int, str]]:
+def summaries() -> dict[str, tuple[int, str]]:
     """The runs and description of each bundled study and collection, without reading or fetching data sets."""
     found = {}
     for name, path in BUNDLED.items():

@@ -35,6 +35,6 @@ def init(
 
 def studies() -> None:
     """List the bundled studies."""
-    from swarmsweep.api.catalogue import outlines
+    from swarmsweep.api.catalogue import summaries
 
-    print_table(["study", "runs", "about"], [(name, *row) for name, row in outlines().items()])
+    print_table(["study", "runs", "about"], [(name, *row) for name, row in summaries().items()])

@@ -36,3 +36,7 @@ def rows_of(run: int, runs: int, rows: Sized) -> slice:
     """One run's rows, where each has as many as it has members or parts."""
     each = len(rows) // runs
     return slice(run * each, (run + 1) * each)
+
+
+def read_only(values: Array) -> Array:
+    return np.broadcast_to(values, values.shape)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from swarmsweep.core.parameters import Parameter
+from swarmsweep.core.parameters import Parameter, parameters_of
 
 SQUARED_TARGET_UNITS = "squared target units"  # so not comparable between encodings
 
@@ -20,7 +20,8 @@ class Measure:
         held_out: Whether it is taken on rows that neither training nor stopping saw.
         final: A function of a finished run's `Fit`. It returns a number, or None if the measure does not apply.
         each_iteration: In place of `final`, a function of a `Snapshot` that returns one number per run.
-        parameters: Their values are passed to that function as keywords.
+        parameters: Their values are passed to that function as keywords. Default: those that it `takes`.
+        traced, optional: For built-in measures: recorded by the loop itself; taken only where `measures` names it.
 
     >>> worst = Measure("worst_miss", "largest error", final=lambda fit: abs(fit.generalisation.residuals).max())
     >>> worst.best, worst.traced
@@ -36,13 +37,14 @@ class Measure:
     final: Callable[..., float | None] | None = None
     each_iteration: Callable[..., Any] | None = None
     parameters: tuple[Parameter, ...] = ()
-    traced: bool = False  # also without `each_iteration`, if the loop or the problem records it
-    optional: bool = False  # taken only where `measures` names it, as a plug-in's always is
+    traced: bool = False
+    optional: bool = False
 
     def __post_init__(self) -> None:
         if self.better not in ("lower", "higher") or (self.final and self.each_iteration):
             raise ValueError(f"{self.name} needs better = 'lower' or 'higher', and either final or each_iteration")
         object.__setattr__(self, "traced", self.traced or bool(self.each_iteration))
+        object.__setattr__(self, "parameters", self.parameters or parameters_of(self.final or self.each_iteration))
 
     @property
     def sign(self) -> int:

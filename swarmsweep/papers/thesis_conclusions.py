@@ -150,7 +150,7 @@ _WORDS = {True: "supported", False: "not supported", None: UNDECIDED}
 def table(original: str, evidence: Evidence) -> Table:
     rows = []
     for claim, check in CONCLUSIONS[original]:
-        holds, text = (None, "Not every run has a result.") if evidence.results.gaps else check(evidence)
+        holds, text = (None, "Not every run has a result.") if evidence.results.missing_notes else check(evidence)
         rows.append((claim, _WORDS[holds if holds is None else bool(holds)], text))
     caption = (
         "Judged by two-tailed, corrected tests. A claim of no difference counts as supported when none is shown, "

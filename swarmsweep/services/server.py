@@ -16,7 +16,7 @@ from swarmsweep.services.config import ServiceConfig, open_private
 from swarmsweep.services.network import port_problem
 from swarmsweep.services.pid_file import PidFile, is_alive
 
-PATIENCE_SECONDS = 300  # a checkpoint or a crash recovery can take minutes on a slow disk
+TIMEOUT_SECONDS = 300  # a checkpoint or a crash recovery can take minutes on a slow disk
 POLL_SECONDS = 0.02
 LOG_LINES_SHOWN = 6
 
@@ -113,10 +113,10 @@ class Server(ABC):
         self.pid_file.path.unlink(missing_ok=True)
 
     def _wait_until(self, condition: Callable[[], bool], outcome: str) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while not condition():
             if time.monotonic() > deadline:
                 raise SwarmsweepError(
-                    f"{self.name} has not {outcome} in {PATIENCE_SECONDS} seconds. See {self.log_file}."
+                    f"{self.name} has not {outcome} in {TIMEOUT_SECONDS} seconds. See {self.log_file}."
                 )
             time.sleep(POLL_SECONDS)

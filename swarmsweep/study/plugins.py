@@ -1,6 +1,7 @@
 """Users' own optimisers, topologies, activations and measures, found through entry points."""
 
 import logging
+import math
 import re
 from dataclasses import replace
 from functools import cache, partial
@@ -54,7 +55,7 @@ def check_unchanged(name: str, plugin: Plugin) -> None:
 def validated(kind: str, name: str, component: Any) -> Any:
     """The component as the registry holds it. Raises ValueError if it cannot be registered."""
     if kind == "measure" and callable(component):
-        component = Measure(name, each_iteration=component, parameters=parameters_of(component))
+        component = Measure(name, each_iteration=component)
     fits = {
         "optimiser": isinstance(component, type) and issubclass(component, Optimiser) and hasattr(component, "state"),
         "activation": isinstance(component, Activation),
@@ -72,7 +73,7 @@ def validated(kind: str, name: str, component: Any) -> Any:
         _check_parameter(parameter, kind)
     if kind == "measure" and component.name != name:
         raise ValueError(f"the Measure is called {component.name}, and must have its entry point's name")
-    return replace(component, optional=True) if kind == "measure" else component
+    return replace(component, optional=True, traced=False) if kind == "measure" else component
 
 
 def _check_parameter(parameter: Parameter, kind: str) -> None:
@@ -83,7 +84,9 @@ def _check_parameter(parameter: Parameter, kind: str) -> None:
         raise ValueError(f"{name} must be an int, a float, a str or a bool")
     if parameter.per_run and (kind != "optimiser" or parameter.kind is str):
         raise ValueError(f"{name} cannot be per_run: only an optimiser's numbers can")
-    if known and not known.component and known != parameter:
+    if known and known != parameter:
         raise ValueError(f"another parameter is already called {name}; rename it, or take that very one")
     if not (callable(parameter.default) or isinstance(parameter.default, parameter.kind) or parameter.optional):
         raise ValueError(f"the default of {name} must be of type {parameter.kind.__name__}")
+    if isinstance(parameter.default, float) and not math.isfinite(parameter.default):
+        raise ValueError(f"the default of {name} must be finite; for no limit, use None and optional=True")

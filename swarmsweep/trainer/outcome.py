@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from swarmsweep.core.arrays import Array
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.measures import Measure
 from swarmsweep.core.parameters import own_values
 from swarmsweep.core.settings import Settings
@@ -56,6 +58,8 @@ def final_measures(measures: Iterable[Measure], fit: object, settings: Settings)
     found: Measures = {}
     for measure in measures:
         if measure.final:
-            value = measure.final(fit, **own_values(measure, settings))
+            value: Any = measure.final(fit, **own_values(measure, settings))
+            if value is not None and not isinstance(value, Real | np.bool_):
+                raise SwarmsweepError(f"The measure {measure.name} must return a number or None, not {value!r:.60}.")
             found[measure.name] = None if value is None else measure.sign * math.inf if value != value else float(value)
     return found

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from swarmsweep.core.arrays import Array, aligned
+from swarmsweep.core.arrays import Array, aligned, read_only
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.measures import Measure
 from swarmsweep.core.parameters import own_values
 from swarmsweep.core.registry import registry
@@ -67,9 +68,11 @@ class Recorder:
         if self._optional:
             best = self.recent[:, slot]
             swarm = None if optimiser.positions is None else optimiser.positions.reshape(runs, -1, best.shape[2])
-            snapshot = self._source.snapshot(index + 1, best, swarm)
+            snapshot = self._source.snapshot(index + 1, read_only(best), None if swarm is None else read_only(swarm))
             for name, measure in self._optional.items():
-                self.traces[name][:, index] = measure(snapshot)
+                if (values := measure(snapshot)) is None or np.size(values) != runs:
+                    raise SwarmsweepError(f"The measure {name} must return one number per run: reduce the other axes.")
+                self.traces[name][:, index] = np.ravel(values)
 
     def close_window(self, end: int) -> slice:
         """Measure the errors of the iterations since the last window, and return which those are."""
@@ -93,10 +96,10 @@ class Recorder:
         return window
 
     def traces_of(self, run: int, iterations: int) -> dict[str, Array]:
-        """Infinity stands for NaN. A trace that is all NaN did not apply, and is left out."""
+        """Infinity on the bad side stands for NaN. A trace that is all NaN did not apply, and is left out."""
         own = {name: values[run, :iterations] for name, values in self.traces.items()}
         return {
-            name: np.where(np.isnan(values), np.inf, values)
+            name: np.where(np.isnan(values), registry.measures[name].sign * np.inf, values)
             for name, values in own.items()
             if name not in self._optional or not np.isnan(values).all()
         }

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from swarmsweep.core.arrays import Array, rows_of
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.trainer.diversity import exact_diversity
 from swarmsweep.trainer.optimiser import Group, Run, optimiser_of
 from swarmsweep.trainer.outcome import Outcome
@@ -33,8 +34,11 @@ class Search:
     def step(self) -> Mapping[int, int]:
         """One iteration. Return the runs that are now known to be over, each with its last iteration."""
         optimiser, recorder = self._optimiser, self._recorder
-        while not optimiser.tell(self._evaluate(optimiser.ask())):
-            pass
+        while not (done := optimiser.tell(self._evaluate(optimiser.ask()))):
+            if done is None:
+                raise SwarmsweepError(
+                    f"{type(optimiser).__name__}.tell must return True once the iteration is complete."
+                )
         recorder.record(self.iteration, optimiser)
         self.iteration += 1
         last = self.iteration == self._iterations

@@ -164,3 +164,11 @@ def test_folds_are_replicates_and_are_paired():
     by_seed = frame(values)
     by_fold = by_seed.assign(seed=by_seed["seed"] // 4, fold=by_seed["seed"] % 4).sample(frac=1, random_state=0)
     pd.testing.assert_frame_equal(*(compare(runs, by="hidden").per_dataset for runs in (by_seed, by_fold)))
+
+
+def test_a_column_called_fold_may_be_text_or_the_factor():
+    rows = [("d", seed, fold, seed % 3 + (fold == "b") * (1 + seed / 9)) for seed in range(10) for fold in "ab"]
+    frame = pd.DataFrame(rows, columns=["dataset", "seed", "fold", "e_g"])
+    assert compare(frame, by="fold", metric="e_g").per_dataset["p"].item() == pytest.approx(2 / 2**10)
+    both = pd.concat([frame.assign(hidden=1), frame.assign(hidden=2, e_g=frame["e_g"] + 1)])
+    assert compare(both, by="hidden", metric="e_g").per_dataset["p"].item() < 1e-4

@@ -67,6 +67,16 @@ def test_a_plug_ins_column_keeps_its_values_when_a_release_takes_its_name(user):
     assert user.one("SELECT count(*) FROM traces WHERE plugin_loss = e_t") == 40
 
 
+def test_a_plug_ins_parameter_of_the_same_type_makes_way_too(user):
+    unpack(user)
+    with Database(user.db).write() as session:
+        session.run("UPDATE parameter SET name = 'loss', kind = 'str' WHERE name = 'crossover'")
+        renamed = "CAST(replace(CAST(params AS text), :old, :new) AS {jsonb})"
+        session.run(f"UPDATE setup SET params = {renamed}", old='"hidden":', new='"loss":"huber","hidden":')
+    user.ok("status")
+    assert user.sql("SELECT DISTINCT loss, plugin_loss FROM results") == [("squared_error", "huber")]
+
+
 def test_two_plug_ins_cannot_give_one_name_two_types(user):
     with user.database.write() as session:
         views.extend(session, [Column("leak", "float")])

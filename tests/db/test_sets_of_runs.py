@@ -58,7 +58,7 @@ def test_uneven_studies_are_counted_computed_shared_moved_and_deleted_run_by_run
     assert follow(user.database, first.study_id, 1).done == len(a.rows())
     assert (user.count("done"), user.count("pending")) == (len(a.runs()), len(b.runs() - a.runs()))
     results = load(user.database, "a")
-    assert sorted(results.runs[["config_id", "seed", "fold"]].itertuples(index=False, name=None)) == a.rows()
+    assert sorted(results.runs[["config_id", "seed", "_fold"]].itertuples(index=False, name=None)) == a.rows()
     assert (len(results.cells), user.one("SELECT sum(n) FROM summary WHERE study = 'a'")) == (4, len(a.rows()))
     assert "matches" in user.ok(
         "replay", user.one("SELECT min(run_id) FROM study_run WHERE fold = 1 AND state = 'done'")

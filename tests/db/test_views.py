@@ -67,6 +67,14 @@ def test_an_overflowed_swarm_is_a_result_with_infinity_and_no_nan(user):
     ]
 
 
+def test_summary_takes_infinity_of_either_sign(user):
+    user.ok("run", user.write(study(seeds=3)))
+    with user.database.write() as session:
+        session.run("UPDATE result SET e_v = 1")
+        session.run("UPDATE result SET e_v = :v WHERE run_id IN (SELECT id FROM run WHERE seed = 0)", v=-math.inf)
+    assert user.sql("SELECT e_v_mean, e_v_sd FROM summary") == [(-math.inf, math.inf)]
+
+
 def test_any_sqlite_client_reads_results_and_progress(swept_sqlite):
     connection = sqlite3.connect(swept_sqlite.db)
     assert len(connection.execute("SELECT * FROM results, progress").fetchall()) == 144

@@ -7,13 +7,16 @@ import sys
 
 import numpy as np
 import pytest
-from harness import ROOT, study, wait_for
+from harness import ROOT, settings_for, study, wait_for
 
-from swarmsweep import Activation, Parameter, SwarmsweepError, check_method, compare, takes
+from swarmsweep import Activation, Measure, Parameter, SwarmsweepError, check_method, compare, takes
 from swarmsweep.analysis import summaries
 from swarmsweep.analysis.results import load
+from swarmsweep.datasets.built_in import built_in
 from swarmsweep.study import plugins
+from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.optimisers.pso import Pso
+from swarmsweep.trainer.training import train
 
 EXAMPLE = ROOT / "examples/differential_evolution"
 DE = study(
@@ -237,3 +240,66 @@ def test_diversity_ignores_the_batch_whatever_the_type_and_layout_of_positions(r
 def test_any_ufunc_can_be_an_activation(register):
     register("activation", {"relu": Activation(np.frompyfunc(math.atan, 1, 1))})
     check_method(activation="relu", hidden=1, swarm_size=2)
+
+
+class Silent(Pso):
+    def tell(self, errors):
+        super().tell(errors)
+
+
+def test_a_tell_that_returns_nothing_is_named(register):
+    register("optimiser", {"pso": Silent})
+    with pytest.raises(SwarmsweepError, match=r"Silent\.tell must return True"):
+        check_method()
+
+
+def with_measure(register, **options):
+    register("measure", {"mine": plugins.validated("measure", "mine", Measure("mine", **options))})
+    settings = settings_for("iris", iterations=3, measures="mine")
+    return train(built_in("iris"), [Run(settings, 0), Run(settings, 1)])[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"each_iteration": lambda snapshot: np.linalg.norm(snapshot.weights)}, "mine must return one number per run"),
+        ({"each_iteration": lambda snapshot: None}, "mine must return one number per run"),
+        ({"each_iteration": lambda snapshot: snapshot.positions.fill(0)}, "read-only"),
+        ({"final": lambda fit: fit.weights.fill(0)}, "read-only"),
+        ({"final": lambda fit: fit.train.residuals}, "mine must return a number or None"),
+    ],
+)
+def test_a_measure_can_neither_mix_runs_nor_change_them(register, options, message):
+    with pytest.raises((SwarmsweepError, ValueError), match=message):
+        with_measure(register, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"final": takes(Parameter("value", float, 1.0))(lambda fit, value: value * np.nan)},
+        {"each_iteration": lambda snapshot: np.full(2, np.nan if snapshot.iteration > 1 else 0)},
+    ],
+)
+def test_nan_is_never_the_best_value(register, options):
+    assert with_measure(register, better="higher", **options).measures["mine"] == -math.inf
+
+
+@pytest.mark.parametrize(
+    ("parameter", "message"),
+    [
+        (Parameter("loss", str, "huber"), "another parameter is already called loss"),
+        (Parameter("split", int, 2), "another parameter is already called split"),
+        (Parameter("reach", float, math.inf), "must be finite"),
+    ],
+)
+def test_a_plug_in_cannot_displace_a_parameter_or_default_to_infinity(parameter, message):
+    with pytest.raises(ValueError, match=message):
+        plugins.validated("optimiser", "mine", type("Mine", (Pso,), {"parameters": (*Pso.parameters, parameter)}))
+
+
+def test_a_default_may_be_a_numpy_number(register, user):
+    parameters = (*Pso.parameters, Parameter("reach", float, np.sqrt(0.25)))
+    register("optimiser", {"mine": type("Mine", (Pso,), {"parameters": parameters})})
+    user.ok("submit", user.write(study(more='[grid]\nalgorithm = ["mine"]')))
+    assert '"reach":0.5' in user.one("SELECT CAST(params AS text) FROM setup").replace(" ", "")

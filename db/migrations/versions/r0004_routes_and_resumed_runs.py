@@ -1,4 +1,4 @@
-"""Each result's route to the sigmoid, and where the earlier stretches of a resumed run were computed."""
+"""Each result's route to the sigmoid, and where the earlier segments of a resumed run were computed."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -15,7 +15,8 @@ STUDY_RUN = """CREATE VIEW study_run AS
         run.id AS run_id, run.setup_id, seed, fold, state, solo, attempt, failures, error, worker_id, lease_until
     FROM run JOIN cell ON cell.setup_id = run.setup_id JOIN study ON study.id = cell.study_id
     WHERE EXISTS (SELECT 1 FROM replicate AS r
-        WHERE (r.study_id, r.replicate_set, r.seed, r.fold) = (cell.study_id, cell.replicate_set, run.seed + 0, run.fold))"""
+        WHERE (r.study_id, r.replicate_set, r.seed, r.fold)
+            = (cell.study_id, cell.replicate_set, run.seed + 0, run.fold))"""
 
 ON_POSTGRES = """ALTER TABLE study_seed RENAME TO replicate;
     ALTER TABLE replicate ADD replicate_set bigint NOT NULL DEFAULT 0, ADD fold bigint NOT NULL DEFAULT 0,
@@ -39,6 +40,12 @@ ON_SQLITE = """CREATE TABLE replicate (study_id BIGINT NOT NULL REFERENCES study
     DROP TABLE old_cell;
     CREATE INDEX cell_by_setup ON cell (setup_id, study_id)"""
 
+BUILT_IN = """algorithm topology neighbourhood_size swarm_size constriction inertia c1 c2 v_max inertia_end c1_end
+    c2_end v_max_decay weight_bound initial_rho success_threshold failure_threshold parts niche_threshold merge
+    max_radius rate momentum evaluations iterations hidden activation hidden_layers output_activation steepness
+    start_range ensemble_size weight_decay stop stop_loss patience target_error encoding scaling scale_on split
+    train_fraction validation_fraction generator precision measures plugins disagreement niches saturation"""
+
 
 def upgrade() -> None:
     connection = op.get_bind()
@@ -49,6 +56,8 @@ def upgrade() -> None:
     op.create_index("run_by_setup", "run", ["setup_id", "seed", "fold", "state"])
     op.execute(STUDY_RUN)
     op.add_column("parameter", sa.Column("declaration", sa.Text()))
+    op.add_column("parameter", sa.Column("built_in", sa.Boolean()))
+    op.execute(f"UPDATE parameter SET built_in = name IN {tuple(BUILT_IN.split())}")
 
     for key, text in connection.execute(sa.text("SELECT id, CAST(description AS text) FROM dataset")).all():
         if (data := json.loads(text))["task"] == "series":  # its inputs are called NAME[t-LAG]

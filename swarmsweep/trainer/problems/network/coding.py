@@ -1,4 +1,4 @@
-"""From raw inputs to a network's: filling gaps, one-hot coding and scaling, as learnt from training samples."""
+"""From raw inputs to a network's: imputation, one-hot coding and scaling, as learnt from training samples."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Scale(NamedTuple):
 
 
 class Coding(NamedTuple):
-    """In raw inputs a gap is NaN, and a category is its index among the column's labels."""
+    """In raw inputs a missing value is NaN, and a category is its index among the column's labels."""
 
     fills: list[float]  # each column's median, or its commonest category
     levels: list[list[int] | None]  # the categories that get an input of their own; None for a number
@@ -56,8 +56,8 @@ class Coding(NamedTuple):
 
     def apply(self, inputs: Array) -> Array:
         """A category that training never showed switches on no input."""
-        if (gaps := np.isnan(inputs)).any():
-            inputs = np.where(gaps, self.fills, inputs)
+        if (missing := np.isnan(inputs)).any():
+            inputs = np.where(missing, self.fills, inputs)
         if not any(self.levels):
             return inputs
         columns = zip(inputs.T[:, :, None], self.levels, strict=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from swarmsweep.core.arrays import Array
+from swarmsweep.core.arrays import Array, read_only
 from swarmsweep.trainer.outcome import Solution, final_measures
 from swarmsweep.trainer.problem import Objective
 from swarmsweep.trainer.problems.network.data import Dataset, Split, network_for
@@ -76,7 +76,7 @@ class NetworkObjective(Objective):
 
     def solution(self, run: int, best: Array) -> Solution:
         settings, split = self._settings, self._splits[run]
-        fit = Fit.of(self._data, self._network, split, best)
+        fit = Fit.of(self._data, self._network, split, read_only(best))
         wanted = [*(each for each in MEASURES if not each.optional), *chosen_measures(settings)]
         measures = final_measures(wanted, fit, settings)
         members = [{each.name: measures[each.name] for each in OF_EACH_MEMBER}]

@@ -15,8 +15,8 @@ MIN_BLOCK_BYTES = 400_000  # below this, more calls cost more than leaving the c
 SMALL_MATMUL = 1_000_000  # with AVX-512, OpenBLAS multiplies without packing up to this many products
 AVX2_BYTES = 32
 MAX_UNPACKED = 64  # with more inputs than this, and more units in all networks, packing pays for itself
-PACKED_CHUNK_PATTERNS = 256
-MIN_CHUNK_PATTERNS, USUAL_CHUNK_PATTERNS, MAX_CHUNK_PATTERNS = 128, 1024, 4096
+PACKED_CHUNK_SAMPLES = 256
+MIN_CHUNK_SAMPLES, USUAL_CHUNK_SAMPLES, MAX_CHUNK_SAMPLES = 128, 1024, 4096
 MAX_OUTPUT_VALUES = 16_000_000  # of all networks on one chunk
 MAX_PADDING = 1.08
 PANEL_BYTES = 256  # as much of a row as OpenBLAS's unpacked kernel takes at a time
@@ -43,12 +43,12 @@ def tile(sizes: tuple[int, ...], planes: int, runs: int, networks: int, samples:
     packs = large or not wide
 
     # A few units on many inputs wait for memory, since the processor cannot prefetch that many rows side by side.
-    in_panels = inputs > MAX_UNPACKED >= networks * units and samples > MAX_CHUNK_PATTERNS
+    in_panels = inputs > MAX_UNPACKED >= networks * units and samples > MAX_CHUNK_SAMPLES
     lane = (PANEL_BYTES if in_panels else CACHE_LINE if wide else AVX2_BYTES) // itemsize
     unpacked = SMALL_MATMUL // weights - 2 * lane  # with room for padding
-    for_one = min(block_bytes // (itemsize * units), PACKED_CHUNK_PATTERNS if large else unpacked)
-    for_all = min(MAX_CHUNK_PATTERNS, for_one // networks)  # a few small networks take more samples at once
-    wanted = max(MIN_CHUNK_PATTERNS, min(USUAL_CHUNK_PATTERNS, for_one), for_all)
+    for_one = min(block_bytes // (itemsize * units), PACKED_CHUNK_SAMPLES if large else unpacked)
+    for_all = min(MAX_CHUNK_SAMPLES, for_one // networks)  # a few small networks take more samples at once
+    wanted = max(MIN_CHUNK_SAMPLES, min(USUAL_CHUNK_SAMPLES, for_one), for_all)
     width = _even_share(samples, min(wanted, MAX_OUTPUT_VALUES // (networks * sizes[-1])))
     if (padded := math.ceil(width / lane) * lane) <= width * MAX_PADDING or in_panels:
         width = padded
