@@ -11,11 +11,13 @@ import numpy as np
 
 from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError, errors_prefixed_with
+from swarmsweep.core.formatting import join_names
 from swarmsweep.core.registry import registry
 from swarmsweep.core.validation import known_name
 from swarmsweep.datasets.series import windows
 from swarmsweep.datasets.tables import formats
-from swarmsweep.datasets.tables.columns import Columns, label_key
+from swarmsweep.datasets.tables.columns import Columns, label_key, loose_key
+from swarmsweep.datasets.tables.entry import Entry
 from swarmsweep.datasets.tables.sheet import Sheet, plain
 from swarmsweep.db import reading, results
 from swarmsweep.db.arrays import load_dataset
@@ -73,15 +75,24 @@ class Predictor:
             return {}
         return typed if all(isinstance(value, int | float) for value in typed.values()) else {}
 
-    def on_file(self, path: Path, header: bool | None, decimal: str | None, sheet: str | None) -> dict[str, list[Any]]:
-        if decimal not in (None, ".", ","):
-            raise SwarmsweepError(f'The decimal mark must be "." or ",", not {decimal!r}.')
-        with errors_prefixed_with(path):
-            found = formats.read_file(path, [*self._data.input_names, *self._data.target_names], header, sheet)
-            return self.on_sheet(found, decimal)
+    def on_rows(self, **keys: Any) -> dict[str, list[Any]]:
+        """`keys` are those of a study's entry that say where the rows are and how to read them."""
+        data, keys = self._data, {key: value for key, value in keys.items() if value is not None}
+        as_trained = {"target": [*data.input_names, *data.target_names], "missing": data.missing}
+        entry = Entry.read(as_trained | {"name": "rows"} | keys)
+        with errors_prefixed_with(entry.path or "The DataFrame"):
+            sheet = formats.read(entry, Path())
+            answers = self._answers(sheet, Columns(sheet, entry.decimal, entry.missing))
+            for text, choices, column in sheet.doubts:
+                if column is None:
+                    options = [f"--{key}" for key in ("header", "decimal") if choices and key in choices[0]]
+                    raise SwarmsweepError(f"{text}." + "".join(f" Say which with {each}." for each in options))
+        for note in sheet.notes:
+            log.warning("%s", note)
+        return answers
 
-    def on_sheet(self, sheet: Sheet, decimal: str | None = None) -> dict[str, list[Any]]:
-        data, columns = self._data, Columns(sheet, decimal)
+    def _answers(self, sheet: Sheet, columns: Columns) -> dict[str, list[Any]]:
+        data = self._data
         lead: list[Any] = []
         if data.task == "series" and plain(data.input_names[0]) not in map(plain, sheet.names):
             series = np.column_stack([_values(sheet, columns, i, ()) for i in _locate(sheet, data.target_names)])
@@ -92,9 +103,9 @@ class Predictor:
             where = _locate(sheet, data.input_names)
             labels = data.categories or [()] * len(where)
             inputs = np.column_stack([_values(sheet, columns, *each) for each in zip(where, labels, strict=True)])
-        for note in sheet.notes:
-            log.warning("%s", note)
         answers = self._model.predict(inputs)
+        if lead:  # training never saw a window with a missing value
+            answers = np.where(np.isnan(inputs).any(axis=1, keepdims=True), np.array(None), answers)
         if data.classes:
             return {data.target_names[0]: [data.classes[code] if code >= 0 else None for code in answers.tolist()]}
         return {name: lead + values for name, values in zip(data.target_names, answers.T.tolist(), strict=True)}
@@ -118,11 +129,10 @@ def _locate(sheet: Sheet, names: Sequence[str]) -> list[int]:
 def _values(sheet: Sheet, columns: Columns, index: int, known: Sequence[str]) -> Array:
     if not known:
         return np.asarray(columns.numbers(index, True))
-    labels, rows = columns.labels(index)
-    codes = {label_key(label): code for code, label in enumerate(known)}
-    if new := [label for label in labels if label_key(label) not in codes]:
-        sheet.notes.append(
-            f"Column {sheet.names[index]!r} has categories that training never saw: {', '.join(new[:10])}"
-        )
-    lookup = np.array([*(codes.get(label_key(label), -1) for label in labels), np.nan])
-    return lookup[np.nan_to_num(rows, nan=-1).astype(int)]
+    labels, rows = columns.labels(index, known=known)
+    exact, loose = ({key(label): code for code, label in enumerate(known)} for key in (label_key, loose_key))
+    spelt = {label: code for code, label in enumerate(known)}
+    codes = [spelt.get(label, exact.get(label_key(label), loose.get(loose_key(label), -1))) for label in labels]
+    if new := [label for label, code in zip(labels, codes, strict=True) if code < 0]:
+        sheet.notes.append(f"Column {sheet.names[index]!r} has categories that training never saw: {join_names(new)}")
+    return np.array([*codes, np.nan])[np.nan_to_num(rows, nan=-1).astype(int)]

@@ -266,13 +266,12 @@ def predict(run_id: str, rows: pd.DataFrame | str | Path, db: Location = None) -
     'setosa'
     """
     from swarmsweep.analysis.prediction import Predictor
-    from swarmsweep.datasets.tables.formats import sheet_from_dataframe
 
     with _opened(db) as database:
         predictor = Predictor(database, run_id)
     if isinstance(rows, pd.DataFrame):
-        answers = pd.DataFrame(predictor.on_sheet(sheet_from_dataframe(rows)))
+        answers = pd.DataFrame(predictor.on_rows(data=rows))
         answers = answers.set_axis(rows.index) if len(answers) == len(rows) else answers
     else:
-        answers = pd.DataFrame(predictor.on_file(Path(rows), None, None, None))
+        answers = pd.DataFrame(predictor.on_rows(path=rows))
     return answers.map(typed.get) if (typed := predictor.typed_classes()) else answers

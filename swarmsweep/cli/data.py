@@ -11,18 +11,29 @@ from swarmsweep.api import DEFAULT_DB
 from swarmsweep.cli.database import opened
 from swarmsweep.cli.options import Db, Force, RunId
 from swarmsweep.cli.output import print_table
-from swarmsweep.core.formatting import join_names, pluralise, printable
+from swarmsweep.core.formatting import format_number, join_names, pluralise, printable
 
 app = typer.Typer(rich_markup_mode=None)
 
-DataFile = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, space-aligned text, ARFF, xlsx or Parquet.")]
+DataFile = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE", help="A table: text, ARFF, KEEL, PROBEN1, LIBSVM, xlsx or Parquet, also in .gz or .zip."
+    ),
+]
 Header = Annotated[bool | None, typer.Option(help="Whether the first row holds names. Default: as it looks.")]
 Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark, where 1,234 is ambiguous.")]
 SheetName = Annotated[str | None, typer.Option("--sheet", help="The sheet of a workbook.")]
+Member = Annotated[str | None, typer.Option(metavar="FILE", help="The table in a .zip file that holds several.")]
 
 
 def _columns(about: str) -> object:
     return typer.Option(metavar="COLUMN", help=f"{about} Repeatable.")
+
+
+def _typed(value: object) -> object:
+    """A negative number is a position from the end, or a code. Digits alone may be a column's name."""
+    return int(value) if isinstance(value, str) and value[:1] == "-" and value[1:].isdecimal() else value
 
 
 @app.callback(invoke_without_command=True)
@@ -43,26 +54,42 @@ def datasets(context: typer.Context) -> None:
 
 @app.command()
 def check(
+    context: typer.Context,
     file: DataFile,
-    target: Annotated[list[str], _columns("A name, or a position from 1 (-1 is the last).")],
+    target: Annotated[list[str] | None, _columns("A name, or a position from 1 (-1 is the last).")] = None,
     task: Annotated[str | None, typer.Option(help="classification, regression or series.")] = None,
     lags: Annotated[str | None, typer.Option(help="For a series: a count, or a list such as 1,7,13.")] = None,
     ignore: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
-    keep: Annotated[list[str] | None, _columns("Use this column even if it looks like an id or a date.")] = None,
+    keep: Annotated[list[str] | None, _columns("Use this column as it is, whatever it looks like.")] = None,
     categorical: Annotated[list[str] | None, _columns("Read this column as labels.")] = None,
+    merge: Annotated[list[str] | None, _columns("Count this column's near-duplicate labels as one.")] = None,
+    missing: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE", help="A missing value. Repeatable; '' makes NA a label.")
+    ] = None,
+    skip: Annotated[list[int] | None, typer.Option(metavar="LINE", help="Leave this line out. Repeatable.")] = None,
+    drop_missing_targets: Annotated[
+        bool, typer.Option("--drop-missing-targets", help="Leave out the rows that have no target.")
+    ] = False,
     header: Header = None,
     decimal: Decimal = None,
     sheet: SheetName = None,
+    member: Member = None,
 ) -> None:
-    """Show how a file is read: rows, inputs, types, classes and missing cells."""
+    """Show how a file is read, and the entry that a study needs for it.
+
+    In place of FILE and options, give such an entry: '{ path = "my.csv", target = "y" }'.
+    """
     import numpy as np
 
-    from swarmsweep.datasets.tables.entry import Entry, read_entry
+    from swarmsweep.datasets.tables.entry import Entry
+    from swarmsweep.datasets.tables.reader import read_entry
 
     steps = [int(each) if each.strip().isdecimal() else each for each in lags.split(",")] if lags else None
-    given = {"path": file, "target": target, "task": task, "lags": steps[0] if steps and len(steps) == 1 else steps}
-    given |= {"ignore": ignore, "keep": keep, "categorical": categorical, "header": header, "decimal": decimal}
-    data, notes = read_entry(Entry.read(given | {"sheet": sheet}), Path(), guess_task=True)
+    given = context.params | {"lags": steps[0] if steps and len(steps) == 1 else steps}
+    given = {key: value for key, value in given.items() if value not in (None, (), []) and key != "file"}
+    given |= {key: list(map(_typed, value)) for key, value in given.items() if isinstance(value, tuple | list)}
+    pasted = Entry.keys_in(file) if file.startswith("{") else {"path": file}
+    data, notes, defaults, entry = read_entry(Entry.read(given | pasted), Path(), guess_task=True)
 
     coded = f" ({data.coded_inputs} once one-hot coded)" if data.categories else ""
     size = f"{pluralise(len(data.inputs), 'row')}, {pluralise(len(data.input_names), 'input')}{coded}"
@@ -84,6 +111,9 @@ def check(
     print_table(["column", "role", "type", "missing", "values"], rows)
     for note in notes:
         typer.echo(printable(f"Note: {note}"), err=True)
+    if defaults:
+        print("\nThe file declares " + ", ".join(f"{key} = {format_number(value)}" for key, value in defaults.items()))
+    print(f"\ndatasets = [{printable(entry.as_toml())}]")
 
 
 def predict(
@@ -93,6 +123,7 @@ def predict(
     header: Header = None,
     decimal: Decimal = None,
     sheet: SheetName = None,
+    member: Member = None,
     force: Force = False,
     db: Db = DEFAULT_DB,
 ) -> None:
@@ -104,10 +135,12 @@ def predict(
     from swarmsweep.analysis.prediction import Predictor
     from swarmsweep.core.formatting import escape_formula
 
-    answers = Predictor(database := opened(db), run_id).on_file(file, header, decimal, sheet)
+    answers = Predictor(database := opened(db), run_id).on_rows(
+        path=file, header=header, decimal=decimal, sheet=sheet, member=member
+    )
     lines = [list(answers), *zip(*answers.values(), strict=True)]
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(escape_formula, line) for line in lines)
     if out:
-        Writer.beside(database, force, file).save({out: text.getvalue().encode()})
+        Writer.beside(database, force, Path(file)).save({out: text.getvalue().encode()})
     else:
         print(text.getvalue(), end="")

@@ -8,7 +8,7 @@ from typing import Any
 
 MAX_LISTED = 10
 
-_NUMBER = re.compile(r"[-+][0-9.]+(e[-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]([0-9.]+(e[-+]?[0-9]+)?)?")  # a sign alone is no formula either
 _STARTS_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 

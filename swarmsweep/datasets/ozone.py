@@ -11,7 +11,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.datasets.tables.entry import Entry, read_entry
+from swarmsweep.datasets.tables.entry import Entry
+from swarmsweep.datasets.tables.reader import read_entry
 from swarmsweep.trainer.problems.network.data import Dataset
 
 URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/ozone/onehr.data"
@@ -27,7 +28,7 @@ def digest(data: Dataset) -> str:
 
 
 def _read(path: Path) -> Dataset:
-    data = read_entry(Entry("ozone", [-1], str(path), task="classification"), Path()).data
+    data = read_entry(Entry("ozone", str(path), target=[-1], task="classification", ignore=[1]), Path()).data
     if digest(data) != VALUES_DIGEST:
         raise SwarmsweepError(f"{path} does not hold the values of the UCI repository's one-hour ozone set.")
     return replace(data, input_names=[f"x{n}" for n in range(1, len(data.input_names) + 1)], target_names=["ozone_day"])

@@ -15,5 +15,8 @@ def windows(series: Array, lags: Sequence[int]) -> Array:
 
 
 def lagged(series: Array, names: Sequence[str], lags: Sequence[int]) -> Dataset:
+    """A window that holds a missing value is left out."""
     input_names = [f"{name}[t-{lag}]" for lag in lags for name in names]
-    return Dataset("series", windows(series, lags)[:-1], series[max(lags) :], input_names, names, lags=lags)
+    inputs, targets = windows(series, lags)[:-1], series[max(lags) :]
+    whole = ~(np.isnan(inputs).any(axis=1) | np.isnan(targets).any(axis=1))
+    return Dataset("series", inputs[whole], targets[whole], input_names, names, lags=lags)

@@ -93,11 +93,12 @@ def _read_dataset(value: Any, folder: Path) -> tuple[str, StudyData]:
             raise SwarmsweepError(f'datasets: give a file as {{ path = "{value}", target = "COLUMN" }}.')
         name = known_name(value, BUILT_IN, "data set", "datasets")
         return name, StudyData(built_in(name), {"hidden": BUILT_IN[name].hidden})
-    from swarmsweep.datasets.tables.entry import Entry, read_entry
+    from swarmsweep.datasets.tables.entry import Entry
+    from swarmsweep.datasets.tables.reader import read_entry
 
     entry = Entry.read(value)
-    data, notes = read_entry(entry, folder)
-    return entry.name, StudyData(data, notes=notes, file=entry.file(folder.absolute()))
+    data, notes, defaults, _ = read_entry(entry, folder)
+    return entry.name, StudyData(data, defaults, notes, entry.file(folder.absolute()))
 
 
 def _read_seeds(value: Any) -> Sequence[int]:

@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,140 +13,158 @@ import pyarrow.compute as pc
 
 from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.datasets.tables.sheet import MISSING, MISSING_NUMBERS, Sheet, visible
+from swarmsweep.datasets.tables.sheet import MISSING, MISSING_NUMBERS, Doubt, Sheet, visible
 
-LARGEST = 1e30  # what float32 can still square and sum, once scaled
+MAX_VALUE = 1e30  # what float32 can still square and sum, once scaled
+SAMPLE = 300
+FEW_VALUES, MAX_MISSING_WORDS = 20, 3
 _UNIT = r"^[$€£¥]\s?|\s?[%$€£¥]$"
 _GROUP_MARK = r"(\d)['’ \x{00a0}\x{202f}](\d\d\d)"
 _TIDYING = (("−", "-"), (r"^\((.*)\)$", r"-\1"), (r"^-[$€£¥]", "-"), (_UNIT, ""), *[(_GROUP_MARK, r"\1\2")] * 2)
-_GROUPED = r"^-?([1-9]\d?\d?\.\d\d\d|\d+)$"
-SAMPLE = 1000
+_GROUPED = r"(?i)^-?([1-9]\d?\d?\.\d\d\d|\d+|nan)$"
+_SPELLINGS = {
+    point: rf"^[-+]?((\d+|[1-9]\d{{0,2}}([{group}]\d\d\d)+)([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?$"
+    for point, group in (".,", ",.")
+}
 
 
-def _spelling(point: str, group: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d\d\d)+)"
-    return rf"^[-+]?({whole}([{point}]\d*)?|[{point}]\d+)([eE][-+]?\d+)?$"
-
-
-_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
-
-
-def _mask(values: pa.Array) -> Array:
+def mask(values: pa.Array) -> Array:
     return values.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def _without(cells: pa.Array, gaps: tuple[str, ...]) -> pa.Array:
-    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(gaps)), None, cells)
+def _without(cells: pa.Array, words: Collection[str]) -> pa.Array:
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string())), None, cells)
 
 
-def _as_floats(cells: pa.Array) -> Array:
-    """Raises ArrowInvalid unless every cell is a plainly spelt number or a gap."""
-    try:
-        numbers = cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        numbers = _without(cells, MISSING_NUMBERS).cast(pa.float64())
-    return numbers.to_numpy(zero_copy_only=False)
+def _floats(cells: pa.Array) -> Array:
+    cells = cells.cast(pa.int64()) if pa.types.is_timestamp(cells.type) else cells
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-class Columns:
-    def __init__(self, sheet: Sheet, decimal: str | None = None) -> None:
-        self._sheet, self._decimal = sheet, decimal
-
-    def _tidied(self, index: int, rows: int | None = None) -> pa.Array:
-        """Without gaps, currency and per cent signs, and the marks between thousands that cannot mislead."""
-        cells = _without(self._sheet.columns[index][:rows], MISSING_NUMBERS)
-        if not pc.any(pc.match_substring_regex(cells, r"[^-+0-9.,eE]")).as_py():
-            return cells
-        for pattern, replacement in _TIDYING:
-            cells = pc.replace_substring_regex(cells, pattern, replacement)
-        return cells
-
-    def _readable(self, cells: pa.Array) -> dict[str, Array]:
-        return {mark: _mask(pc.match_substring_regex(cells, pattern)) for mark, pattern in _SPELLINGS.items()}
-
-    @staticmethod
-    def _evidence(readable: dict[str, Array]) -> Counter[str]:
-        """How many cells can be read with only one of the two decimal marks."""
-        return +Counter({mark: int((readable[mark] & ~readable[other]).sum()) for mark, other in (".,", ",.")})
-
-    @cached_property
-    def _files_evidence(self) -> dict[int, Counter[str]]:
-        texts = [index for index, column in enumerate(self._sheet.columns) if pa.types.is_string(column.type)]
-        return {index: self._evidence(self._readable(self._tidied(index, SAMPLE))) for index in texts}
-
-    @cached_property
-    def _all_evidence(self) -> Counter[str]:
-        return sum(self._files_evidence.values(), Counter())
-
-    def _others_mark(self, index: int) -> str | None:
-        """The decimal mark of the other columns, if they agree."""
-        marks = self._all_evidence - self._files_evidence[index]
-        return next(iter(marks)) if len(marks) == 1 else None
-
-    def numbers(self, index: int, required: bool = False) -> Array | None:
-        """With NaN for gaps. None if most of its cells are words; a few among numbers are a fault."""
-        column = self._sheet.columns[index]
-        values: Array | None
-        if pa.types.is_string(column.type):
-            try:
-                values = _as_floats(column)
-                cells = column.filter(~np.isnan(values)) if np.isnan(values).any() else column
-                grouped = all(pc.all(pc.match_substring_regex(c, _GROUPED)).as_py() for c in (cells[:SAMPLE], cells))
-                dotted = grouped and pc.any(pc.match_substring(cells, ".")).as_py()
-                if dotted and (self._decimal or self._others_mark(index)) == ",":
-                    values = self._spelt(index, required)
-            except pa.ArrowInvalid:
-                values = self._spelt(index, required)
-        else:
-            values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        if values is not None and len(rows := np.flatnonzero(abs(values) > LARGEST)):
-            raise SwarmsweepError(f"{self._sheet.place(rows[0], index)}: {column[rows[0]]} is beyond ±{LARGEST:g}.")
-        return None if values is None else np.asarray(values, float) + 0.0
-
-    def _spelt(self, index: int, required: bool) -> Array | None:
-        cells = self._tidied(index)
-        present, readable = _mask(cells.is_valid()), self._readable(cells)
-        if not required and (readable["."] | readable[","]).sum() < present.sum() / 2:
-            return None
-        evidence = self._evidence(readable)
-        either = readable["."] & readable[","]
-        rows = np.flatnonzero(either)[_mask(pc.match_substring_regex(cells.filter(either), "[.,]"))]
-        mark = self._decimal
-        if not mark and len(rows) > evidence.total():  # one mistyped cell must not rescale all the rest
-            mark = self._others_mark(index)
-        if not mark and evidence:
-            mark = evidence.most_common(1)[0][0]
-        if not mark and (rows := rows[_mask(pc.match_substring(cells, ","))[rows]]).size:
-            raise SwarmsweepError(
-                f"{self._sheet.place(rows[0], index)}: {cells[rows[0]]} could have a decimal comma or a mark "
-                'between thousands. Say which: decimal = "," or ".".'
-            )
-        mark = mark or "."
-        if len(rows := np.flatnonzero(present & ~readable[mark])):
-            cell = self._sheet.columns[index][rows[0]].as_py()
-            hint = "" if required else " Mend it, or list the column under categorical or ignore."
-            raise SwarmsweepError(
-                f"{self._sheet.place(rows[0], index)}: {cell[:60]!r} is not a number like the others.{hint}"
-            )
-        digits = pc.replace_substring(pc.replace_substring(cells, "," if mark == "." else ".", ""), mark, ".")
-        return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
-
-    def labels(self, index: int) -> tuple[list[str], Array]:
-        """The labels in order, and each row's index among them or NaN. Spellings of one label count as one."""
-        cells = _without(self._sheet.columns[index].cast(pa.string()), MISSING)
-        counts = Counter({pair["values"]: pair["counts"] for pair in pc.value_counts(cells.drop_null()).to_pylist()})
-        spellings: dict[tuple[float, str], str] = {}
-        for text, _ in counts.most_common():
-            spellings.setdefault(label_key(text), visible(text))
-        keys = {key: code for code, key in enumerate(sorted(spellings))}
-        codes = pa.array([keys[label_key(text)] for text in counts], pa.float64())
-        rows = codes.take(pc.index_in(cells, pa.array(list(counts), pa.string())))
-        return [spellings[key] if key[1] else f"{key[0]:.15g}" for key in keys], rows.to_numpy(zero_copy_only=False)
+def _all_grouped(cells: pa.Array) -> bool:
+    """Whether each dot could stand between thousands."""
+    return bool(pc.all(pc.match_substring_regex(_without(cells, MISSING_NUMBERS), _GROUPED)).as_py())
 
 
 def label_key(label: str) -> tuple[float, str]:
-    """Numbers sort by size, and words by the alphabet. Only in a single letter does the case tell."""
-    label = visible(label)
-    if re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]\d*)?", label):
+    """Equal for spellings of one label. Numbers sort by size, and words by the alphabet."""
+    if re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]\d*)?", label := visible(label)):
         return float(label.replace(",", ".")), ""
-    return np.inf, label if len(label) == 1 else " ".join(label.casefold().split())
+    # Letter case tells in a code, as in the genotypes Aa and AA, and not in a word.
+    is_code = (len(label) < 3 and label.lower() != "no") or re.fullmatch(r"([A-Za-z])\1(([A-Za-z])\3)+", label, re.I)
+    return np.inf, label if len(label) == 1 else " ".join(label.casefold().split()) + f"\0{label}" * bool(is_code)
+
+
+def loose_key(label: str) -> tuple[float, str]:
+    """Equal also for labels that may or may not be the same, such as `low` and `low.`"""
+    number, text = label_key(label.strip(".'\"") or label)
+    return number, re.sub(r"(?<=[^\W\d])[ _-]+(?=\w)", "_", text.partition("\0")[0])
+
+
+class Columns:
+    """`missing` replaces the usual words for a missing label, and adds to those for a missing number."""
+
+    def __init__(self, sheet: Sheet, decimal: str | None = None, missing: Sequence[Any] | None = None) -> None:
+        self._sheet, self._decimal = sheet, decimal
+        self._words = [str(each).strip().lower() for each in (MISSING if missing is None else missing)]
+        self._codes = [label_key(word)[0] for word in self._words if not label_key(word)[1]]
+
+    def _tidied(self, cells: pa.Array) -> pa.Array:
+        """Without missing values, currency and per cent signs, and the marks between thousands that cannot mislead."""
+        cells = _without(cells, [*MISSING_NUMBERS, *self._words])
+        for pattern, replacement in _TIDYING * mask(pc.match_substring_regex(cells, r"[^-+0-9.,eE]")).any().item():
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+        return cells
+
+    @staticmethod
+    def _readable(cells: pa.Array) -> tuple[dict[str, Array], Counter[str]]:
+        """Which cells each decimal mark can read, and how many only it can."""
+        can = {mark: mask(pc.match_substring_regex(cells, pattern)) for mark, pattern in _SPELLINGS.items()}
+        return can, +Counter({mark: int((can[mark] & ~can[other]).sum()) for mark, other in (".,", ",.")})
+
+    @cached_property
+    def _evidence(self) -> list[Counter[str]]:
+        texts = (cells[:SAMPLE] if cells.type == pa.string() else pa.array([""]) for cells in self._sheet.columns)
+        return [self._readable(self._tidied(cells))[1] for cells in texts]
+
+    @cached_property
+    def _all_evidence(self) -> Counter[str]:
+        return sum(self._evidence, Counter())
+
+    def _mark(self, besides: int | None = None) -> str | None:
+        """The decimal mark, if it is given or the columns agree on it."""
+        marks = self._all_evidence - (Counter() if besides is None else self._evidence[besides])
+        return self._decimal or (next(iter(marks)) if len(marks) == 1 else None)
+
+    def numbers(self, index: int, required: bool = False) -> Array | None:
+        """With NaN where one is missing. None if most cells are words; a few among numbers raise a doubt."""
+        column = self._sheet.columns[index]
+        values = self._plain(index) if column.type == pa.string() else _floats(column)
+        if values is None and (values := self._spelt(index, required)) is None:
+            return None
+        values = np.where(np.isin(values, self._codes), np.nan, values) if self._codes else values
+        if len(rows := np.flatnonzero(abs(values) > MAX_VALUE)):
+            if (tidied := self._tidied(column.cast(pa.string()))).take(rows).null_count == len(rows):
+                return _floats(tidied) + 0.0
+            raise SwarmsweepError(f"{self._sheet.place(rows[0], index)}: {column[rows[0]]} is beyond ±{MAX_VALUE:g}.")
+        return values + 0.0
+
+    def _plain(self, index: int) -> Array | None:
+        """The quick way, for a column with nothing but a decimal mark and missing values."""
+        cells = self._sheet.columns[index]
+        if pc.any(pc.match_substring(cells[:SAMPLE], ",")).as_py() and self._mark() == ",":
+            swapped = cells.buffers()[2].to_pybytes().translate(bytes.maketrans(b",.", b".,"))
+            cells = pa.Array.from_buffers(
+                cells.type, len(cells), [*cells.buffers()[:2], pa.py_buffer(swapped)], offset=cells.offset
+            )
+        elif _all_grouped(cells[:SAMPLE]) and _all_grouped(cells) and self._mark(index) == ",":
+            return None
+        with suppress(pa.ArrowInvalid):
+            return _floats(cells)
+        with suppress(pa.ArrowInvalid):
+            return _floats(_without(cells, MISSING_NUMBERS))
+        return None
+
+    def _spelt(self, index: int, required: bool) -> Array | None:
+        sheet, cells = self._sheet, self._tidied(self._sheet.columns[index])
+        present, (readable, evidence) = mask(cells.is_valid()), self._readable(cells)
+        numeric = readable["."] | readable[","]
+        if not required and numeric.sum() < present.sum() / 2 and len(cells.filter(numeric).unique()) < 3:
+            return None
+        either = readable["."] & readable[","] & mask(pc.match_substring_regex(cells, "[.,]"))
+        mostly_either = either.sum() > evidence.total()  # then one slip must not rescale the rest
+        mark = self._mark(index) if self._decimal or mostly_either else None
+        mark = mark or (evidence.most_common(1)[0][0] if evidence else None)
+        if not mark and len(rows := np.flatnonzero(either & mask(pc.match_substring(cells, ",")))):
+            text = f"{sheet.place(rows[0], index)}: {cells[rows[0]]} could have a decimal comma or thousands"
+            sheet.doubts.append(Doubt(text, [{"decimal": "."}, {"decimal": ","}]))
+        mark = mark or "."
+        if len(rows := np.flatnonzero(wrong := present & ~readable[mark])):
+            words, key = sheet.columns[index].filter(wrong).unique().to_pylist(), [sheet.key(index)]
+            choices = [{"missing": words}] if len(words) <= MAX_MISSING_WORDS and numeric.any() else []
+            if not required and (len(cells.unique()) > FEW_VALUES or evidence):
+                choices = [*choices, {"ignore": key}, {"categorical": key}]
+            elif not required:  # such as 2, 3, 4 and "more"
+                choices = [{"categorical": key}, *choices, {"ignore": key}]
+            text = f"{sheet.place(rows[0], index)}: {words[0][:60]!r} is not a number like the others"
+            sheet.doubts.append(Doubt(text + f" ({len(rows):,} such cells)" * (len(rows) > 1), choices))
+            cells = pc.if_else(wrong, None, cells)
+        return _floats(pc.replace_substring(pc.replace_substring(cells, "," if mark == "." else ".", ""), mark, "."))
+
+    def labels(self, index: int, merge: bool = False, known: Collection[str] = ()) -> tuple[list[str], Array]:
+        """The labels in order, and each row's index among them or NaN. The commonest spelling stands for a label."""
+        exact, cells = index in self._sheet.categories, self._sheet.columns[index].cast(pa.string())
+        words = set(self._words) - {*map(str.lower, known), *MISSING * exact}
+        counts = Counter(
+            {
+                pair["values"]: pair["counts"]
+                for pair in pc.value_counts(_without(cells, list(words)).drop_null()).to_pylist()
+            }
+        )
+        keys = {text: (*(loose_key if merge else label_key)(text), text * (exact and not merge)) for text in counts}
+        spellings = {keys[text]: visible(text) for text, _ in reversed(counts.most_common())}
+        codes = {key: code for code, key in enumerate(sorted(spellings))}
+        rows = pa.array([codes[key] for key in keys.values()], pa.float64()).take(
+            pc.index_in(cells, pa.array(list(keys), pa.string()))
+        )
+        return [spellings[key] if key[1] else f"{key[0]:.15g}" for key in codes], _floats(rows)

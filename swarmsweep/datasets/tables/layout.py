@@ -1,229 +1,216 @@
 """Finding the table among a file's rows: past titles to the header, and short of any footer."""
 
-import itertools
 import re
+import textwrap
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from typing import cast
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.datasets.tables.rows import SAMPLE_ROWS, Row, RowBlock, columns_of
-from swarmsweep.datasets.tables.sheet import MISSING_NUMBERS, Sheet, check_size, looks_numeric, plain, unnamed, visible
+from swarmsweep.datasets.tables.columns import Columns, mask
+from swarmsweep.datasets.tables.entry import Entry
+from swarmsweep.datasets.tables.sheet import MISSING_NUMBERS, Doubt, Sheet, looks_numeric, plain, unnamed, visible
+from swarmsweep.datasets.tables.text import SAMPLE_ROWS, Grid
 
-CHUNK_CELLS = 200_000
-
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|count)\W*", re.IGNORECASE)
-_SUBTOTAL = re.compile(r"(grand |sub-?)?total\W*", re.IGNORECASE)
+_TOTAL = r"(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|count)\W*$"
 _FAILED_VALUE = re.compile(r"#(DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?|N/A)|[-+]?inf(inity)?", re.IGNORECASE)
-_PLAIN_NUMBER = r"^-?\d+([.,]\d+)?([eE][-+]?\d+)?$"
 _HOLDS_NUMBER = re.compile(r"(?<!\S)[<>~≈≤≥]?[-+]?\d[\d.,\uff0e]*(?![\d/^])")
 
 
 class Profile:
     """What a row of data looks like, going by the first rows."""
 
-    def __init__(self, sample: list[Row]) -> None:
-        self.width = max(Counter(len(row.cells) for row in sample).items(), key=lambda item: item[::-1])[0]
-        check_size(1, self.width)
-        body = [row.cells for row in sample if len(row.cells) == self.width]
-        self.values = [Counter(plain(cell) for cell in column if cell.strip()) for column in zip(*body, strict=True)]
-        self.used = [index for index, values in enumerate(self.values) if values]
+    def __init__(self, sample: list[list[str]], width: int) -> None:
+        self.width, body = width, [row for row in sample if len(row) == width] or sample[:1]
+        self.values = [Counter(filter(None, column)) for column in zip(*body, strict=True)]
+        self.used = [index for index, values in enumerate(self.values) if values] or [0]
         self.numeric = [
-            index
-            for index in self.used
-            if sum(looks_numeric(cells[index]) for cells in body)
-            >= sum(bool(cells[index].strip()) for cells in body) / 2
+            i
+            for i in self.used
+            if 2 * sum(n * looks_numeric(v) for v, n in self.values[i].items()) >= self.values[i].total()
         ]
-        self._hashed = sum(row.filled()[0].startswith("#") for row in sample if self.fits(row)) >= len(body) - 1 > 1
 
-    def fits(self, row: Row) -> bool:
-        return len(row.cells) > self.used[-1] and not "".join(row.cells[self.width :]).strip()
+    def fits(self, row: list[str]) -> bool:
+        return len(row) > self.used[-1] and not any(row[self.width :])
 
-    def recurs(self, row: Row) -> bool:
+    def recurs(self, row: list[str]) -> bool:
         """Whether any of its words stands in the same column of several other rows, as a category does."""
-        words = [index for index in self.used if index not in self.numeric and index < len(row.cells)]
-        return any(self.values[index][plain(row.cells[index])] > 2 for index in words)
+        return any(self.values[i][row[i]] > 2 for i in set(self.used).difference(self.numeric) if i < len(row))
 
-    def is_comment(self, row: Row) -> bool:
-        """A # also starts a spreadsheet's errors, and ids such as #12."""
-        first = row.filled()[0]
-        if not first.startswith("#") or _FAILED_VALUE.fullmatch(first):
-            return False
-        return not (self._hashed and self.fits(row)) and not self.recurs(row)
-
-    def is_faulty_data(self, row: Row) -> bool:
-        """Whether it tries to give a number where one belongs, which a row of units does not."""
-        if not self.fits(row) or self.is_comment(row):
-            return False
-        cells = [row.cells[index].strip() for index in self.numeric]
-        return any(_FAILED_VALUE.fullmatch(cell) or _HOLDS_NUMBER.search(cell) for cell in cells)
-
-    def is_data(self, row: Row) -> bool:
-        if self.is_comment(row):
-            return False
-        cells = [row.cells[i].strip().lower() for i in self.numeric if i < len(row.cells) and row.cells[i].strip()]
+    def is_data(self, row: list[str]) -> bool:
+        cells = [row[i].lower() for i in self.numeric if i < len(row) and row[i]]
         numbers = sum(looks_numeric(cell) or cell in MISSING_NUMBERS for cell in cells)
-        # Dashes beside a word, with no number at all, are a row of units.
-        valued = any(map(looks_numeric, cells)) or numbers == len(cells)
-        return (valued and numbers > len(cells) / 2) or self.recurs(row)
+        return self.recurs(row) or (any(map(looks_numeric, cells)) and numbers > len(cells) / 2)
 
-    def is_remark(self, row: Row) -> bool:
-        """A comment, a source or a row of totals."""
-        filled = row.filled()
-        if looks_numeric(filled[0]) or filled[0].lower() in MISSING_NUMBERS or self.recurs(row):
-            return False
-        sparse = len(self.used) > 1 and len(filled) <= len(self.used) / 2
-        return sparse or not self.fits(row) or self.is_comment(row) or bool(_TOTAL.fullmatch(filled[0]))
+    def tries_a_number(self, row: list[str]) -> bool:
+        """A row of units does not."""
+        cells = [row[i] for i in self.numeric if i < len(row)]
+        return any(
+            _FAILED_VALUE.fullmatch(cell) or _HOLDS_NUMBER.search(cell) or cell.lower() in ("?", "na", "nan")
+            for cell in cells
+        )
 
-    def is_all_data(self, columns: list[pa.Array], first_name: list[str]) -> bool:
-        """Whether no row is sparse, or starts as a remark or the header does."""
-        if len(columns) != self.width:
-            return False
-        gaps = sum(column.is_null().to_numpy(zero_copy_only=False) for column in columns if column.null_count)
-        if self.width - np.max(gaps) <= len(self.used) / 2:
-            return False
-        numbered = pc.match_substring_regex(columns[self.used[0]], _PLAIN_NUMBER).fill_null(False)
-        starts = pc.coalesce(*columns).filter(pc.invert(numbered)).unique().to_pylist()
-        return not any(cell.startswith("#") or _TOTAL.fullmatch(cell) or plain(cell) in first_name for cell in starts)
+    def is_comment(self, row: list[str]) -> bool:
+        """A # also starts a spreadsheet's errors, and labels such as #12."""
+        first = next(filter(None, row))
+        as_label = row.index(first) not in self.numeric and self.fits(row) and self.is_data(row) and first != "#"
+        return first.startswith("#") and not _FAILED_VALUE.fullmatch(first) and not as_label
+
+    def is_prose(self, row: list[str]) -> bool:
+        """A title or a footnote: it starts with a word, and does not fill the table's columns."""
+        first, *others = filter(None, row)
+        worded = not (looks_numeric(first) or first.lower() in MISSING_NUMBERS or self.recurs(row))
+        return self.is_comment(row) or (worded and (not self.fits(row) or len(others) < len(self.used) // 2))
+
+    def is_footer(self, row: list[str]) -> bool:
+        return self.is_comment(row) or (
+            self.is_prose(row) and not self.is_data(row) and not "".join(row)[0].isdecimal()
+        )
 
 
-def _find_header(
-    sample: list[Row], profile: Profile, wanted: Collection[str], header: bool | None
-) -> tuple[int | None, int]:
+def _find_header(sample: list[list[str]], profile: Profile, entry: Entry) -> tuple[int | None, int]:
     """The header's index, if there is one, and that of the first row of data."""
-    start = next((i for i, row in enumerate(sample) if profile.is_data(row) and not profile.is_remark(row)), None)
-    if start is None:  # words throughout, and none that repeats
-        start = next((i + 1 for i, row in enumerate(sample) if not profile.is_remark(row)), len(sample))
+    rows = [i for i, row in enumerate(sample) if not profile.is_prose(row)] or [0]
+    start = next((i for i in rows if profile.is_data(sample[i])), rows[0] + 1)  # else words throughout, and no repeats
     full = [
         i
-        for i, row in enumerate(sample[: start + 1])
-        if len(row.filled()) >= max(len(profile.used) - 1, len(profile.used) / 2 + 0.1)
+        for i, row in enumerate(sample)
+        if sum(map(bool, row)) >= max(len(profile.used) - 1, len(profile.used) / 2 + 0.1)
     ]
-    if header is False:
-        return None, next((i for i in full if not profile.is_remark(sample[i])), start)
-    names = {plain(name) for name in wanted if not looks_numeric(name)}
-    for index in full:
-        if names & set(map(plain, sample[index].cells)) and not (index == start and profile.recurs(sample[index])):
-            return index, max(start, index + 1)
-    if above := [
-        i for i in full if i < start and (profile.fits(sample[i]) or len(sample[i].cells) == profile.width - 1 > 2)
-    ]:
-        return max(above, key=lambda i: (len(sample[i].filled()), not sample[i].cells[0].startswith("#"), -i)), start
-    if header:
-        return start, start + 1
-    first = sample[start].filled() if start < len(sample) else []
-    years = [int(cell) for cell in first if re.fullmatch(r"(19|20)\d\d", cell)]
-    counts_columns = len(first) > 2 and first in ([str(n + base) for n in range(len(first))] for base in (0, 1))
-    if counts_columns or (len(years) > 2 and all(b - a == 1 for a, b in itertools.pairwise(years))):
-        raise SwarmsweepError(
-            f"line {sample[start].line} could be a header or data. Say which: header = true or false."
-        )
-    return None, start
+    if entry.header is False:
+        return None, rows[0]
+    wanted = {plain(name) for name in entry.target if isinstance(name, str) and not looks_numeric(name)}
+    named = [
+        i
+        for i in full
+        if wanted & {plain(cell.lstrip("# ")) for cell in sample[i]} and (i < start or not profile.recurs(sample[i]))
+    ]
+    above = [
+        i
+        for i in full
+        if i < start and sample[i][0] != "#" and (profile.fits(sample[i]) or len(sample[i]) == profile.width - 1 > 2)
+    ]
+    if named and (named[0] <= start or not above):
+        at = min((i for i in named if i <= max(start, named[0])), key=lambda i: i not in above)
+    elif above:
+        at = max(above, key=lambda i: (sum(map(bool, sample[i])), not sample[i][0].startswith("#"), -i))
+    elif entry.header:
+        at = min(start, len(sample) - 1)
+    else:
+        return None, start
+    return at, next((i for i in rows if i > at and (i >= start or profile.tries_a_number(sample[i]))), len(sample))
 
 
-def _repeats(row: Row, names: list[str]) -> bool:
-    filled = row.filled()
-    return len(filled) == len(names) and all(plain(cell) == name for cell, name in zip(filled, names, strict=True))
-
-
-def _data_rows(
-    parts: Iterable[Row | RowBlock], profile: Profile, header: Row | None, skipped: list[Row], word: str
-) -> Iterator[Row | RowBlock]:
-    """A remark among the data is a fault, unless it is a comment or a total: only those at the end are a footer."""
-    held: list[Row] = []
-    names = list(map(plain, header.filled())) if header else []
-    first, half, empty = profile.used[0], len(profile.used) / 2, profile.width - len(profile.used)
-
-    def sift(row: Row) -> Iterator[Row]:
-        cells = row.cells
-        usual = len(cells) == profile.width and cells.count("") - empty < half and looks_numeric(cells[first])
-        if not usual and _repeats(row, names):
-            skipped.append(row)
-        elif not usual and profile.is_remark(row):
-            (skipped if profile.is_comment(row) or _SUBTOTAL.fullmatch(row.filled()[0]) else held).append(row)
-        else:
-            for each in (*held, row):
-                if not profile.fits(each):
-                    raise SwarmsweepError(
-                        f"{word} {each.line} has {len(each.cells)} cells where the table has {profile.width}: "
-                        f"{each.quoted()}."
-                    )
-                yield each
-            held.clear()
-
-    for part in parts:
-        if isinstance(part, Row):
-            yield from sift(part)
-        elif not held and profile.is_all_data(part.columns, names[:1]):
-            yield part
-        else:
-            yield from (kept for row in part.rows() if not row.is_empty() for kept in sift(row))
-    # A label that comes again and again is a category, such as "average" at the end of a sorted file.
-    labels = Counter(row.filled()[0] for row in held)
-    for row in held:
-        if labels[row.filled()[0]] > 2 and profile.fits(row):
-            yield row
-        else:
-            skipped.append(row)
-
-
-def _refuse_empty_lines(lines: list[int], word: str) -> None:
-    """In a single column an empty line may be a gap, and closing it up would shift every later value."""
-    spacing = min((after - before for before, after in itertools.pairwise(lines)), default=1)
-    for before, after in itertools.pairwise(lines):
-        if after - before > spacing:
-            raise SwarmsweepError(
-                f"{word} {before + spacing} is empty, which in a single column could be a missing value. "
-                "Fill it in, or remove it."
-            )
-
-
-def _chunks(data: Iterable[Row | RowBlock], width: int) -> Iterator[tuple[Iterable[int], list[pa.Array]]]:
-    """Lines and their columns."""
-    for kind, parts in itertools.groupby(data, type):
-        if kind is RowBlock:
-            yield from (block[:2] for block in cast(Iterator[RowBlock], parts))
-        while rows := list(itertools.islice(cast(Iterator[Row], parts), CHUNK_CELLS // width + 1)):
-            yield [row.line for row in rows], columns_of(rows, width)
-
-
-def read_rows(
-    rows: Iterable[Row | RowBlock], wanted: Collection[str], header: bool | None, word: str = "line"
-) -> Sheet:
-    """`wanted` holds names that the header is known to have."""
-    remaining = (part for part in rows if isinstance(part, RowBlock) or not part.is_empty())
-    if not (sample := cast(list[Row], list(itertools.islice(remaining, SAMPLE_ROWS)))):
-        raise SwarmsweepError("it is empty.")
-    profile = Profile(sample)
-    at, start = _find_header(sample, profile, wanted, header)
-    top = None if at is None else sample[at]
-    if at is not None:
-        start = next((i for i in range(at + 1, start) if profile.is_faulty_data(sample[i])), start)
-    skipped = [row for row in sample[:start] if row is not top]
-
-    names = [visible(cell) for cell in top.cells] if top else []
-    if top and len(names) == profile.used[-1]:  # R leaves out the name of its column of row names
+def _names(header: list[str], profile: Profile) -> list[str]:
+    names = [visible(cell).lstrip("# ") for cell in header[len(header) > profile.width and header[0] == "#" :]]
+    if 0 < len(names) == profile.used[-1]:  # R leaves out the name of its column of row names
         names.insert(0, "")
-    if len(names) > profile.width and any(names[profile.width :]):
+    if any(names[profile.width :]):
         raise SwarmsweepError(f"the header has {len(names)} names, but the rows have {profile.width} cells.")
-    names = [(names[i].lstrip("# ") if i < len(names) else "") or unnamed(i) for i in range(profile.width)]
+    return [(names[i : i + 1] or [""])[0] or unnamed(i) for i in range(profile.width)]
 
-    lines: list[int] = []
-    chunks: list[list[pa.Array]] = []
-    data = _data_rows(itertools.chain(sample[start:], remaining), profile, top, skipped, word)
-    for more_lines, columns in _chunks(data, profile.width):
-        lines += more_lines
-        check_size(len(lines), len(profile.used))
-        chunks.append(columns)
-    if not lines:
+
+def _could_be_header(row: list[str]) -> bool:
+    """Years in a row, or the numbers of the columns."""
+    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 5]
+    years = [number for number in numbers if 1900 <= number < 2100]
+    run = numbers if len(numbers) == sum(map(bool, row)) and min(numbers, default=2) < 2 else years
+    return len(run) > 2 and bool((np.diff(run) == 1).all())
+
+
+def _are_sums(grid: Grid, body: Array, rows: list[int], numeric: list[int]) -> list[bool]:
+    """Whether each row's numbers are the sums of the rows above: of all, or of those since the last such row."""
+    columns, places = (
+        Columns(Sheet([], [cells.take(body) for cells in grid.columns], body, False)),
+        body.searchsorted(rows),
+    )
+    values = np.array([np.zeros(len(body)), *(v for v in map(columns.numbers, numeric[:5]) if v is not None)])
+    stated, values[:, places] = values[:, places].copy(), 0
+    so_far = np.nancumsum(values, axis=1)[:, places]
+    equal = np.isclose(stated, so_far, 1e-4, 0) | np.isclose(stated, np.diff(so_far, prepend=0), 1e-4, 0)
+    return ((equal | np.isnan(stated)).all(axis=0) & (abs(stated) > 0).any(axis=0) & (places > 1)).tolist()
+
+
+def _remarks(grid: Grid, body: Array, profile: Profile, header: list[str], sheet: Sheet) -> list[int]:
+    """The rows among the data that cannot be data. One that might be raises a doubt."""
+    starts, names = pc.coalesce(*grid.columns).take(body), [plain(cell) for cell in header if cell]
+    hashed, totals = mask(pc.starts_with(starts, "#")), mask(pc.match_substring_regex(starts, _TOTAL))
+    unusual = totals | (hashed & (2 * hashed.sum() < len(body))) | np.isin(body, list(grid.odd_rows))
+    unusual |= mask(pc.equal(pc.utf8_lower(starts), next(filter(None, header), "").lower()))
+    remarks, ragged, labelled = [], [], []
+    for index, is_total in zip(body[unusual].tolist(), totals[unusual], strict=True):
+        first = next(filter(None, row := grid.row(index)))
+        in_numbers = len(profile.used) > 1 and (row.index(first) in profile.numeric or not profile.fits(row))
+        if [plain(cell) for cell in row if cell] == names or profile.is_comment(row) or (is_total and in_numbers):
+            remarks.append(index)
+        elif not profile.fits(row):
+            ragged.append(index)
+        elif (is_total or first.startswith("#")) and row.index(first) not in profile.numeric:
+            labelled.append((index, first, row.index(first)))
+
+    counts = Counter(first.lower() for _, first, _ in labelled)
+    sums = (
+        _are_sums(grid, np.setdiff1d(body, remarks + ragged), [row[0] for row in labelled], profile.numeric)
+        if labelled
+        else []
+    )
+    for (index, first, column), is_sum in zip(labelled, sums, strict=True):
+        if is_sum:
+            remarks.append(index)
+        elif counts[first.lower()] == 1 or first.lower().startswith(("sub", "grand")):  # else it is a category
+            text = f"{sheet.line_word} {grid.lines[index]} starts with {first!r}, so it may not be data"
+            sheet.doubts.append(
+                Doubt(text, [{"skip": [int(grid.lines[index])]}, {"keep": [sheet.key(column)]}], column)
+            )
+    if ragged:
+        row, lines = grid.row(ragged[0]), grid.lines[ragged].tolist()
+        text = f"{sheet.line_word} {lines[0]} has {len(row)} cells where the table has {profile.width}: {_quoted(row)}"
+        sheet.doubts.append(
+            Doubt(
+                text + f" ({len(lines):,} such rows)" * (len(lines) > 1),
+                [{"skip": lines}][: len(lines) <= SAMPLE_ROWS],
+            )
+        )
+    return remarks + ragged
+
+
+def _quoted(row: list[str]) -> str:
+    return repr(textwrap.shorten(" ".join(row), 60, placeholder="..."))
+
+
+def read_grid(grid: Grid, entry: Entry, word: str = "line") -> Sheet:
+    """Each row that is left out gets a note."""
+    wanted = ~np.isin(grid.lines, entry.skip)
+    if not len(rows := np.flatnonzero(wanted & mask(pc.coalesce(*grid.columns).is_valid()))):
+        raise SwarmsweepError("it is empty.")
+    sample = [grid.row(index) for index in rows[:SAMPLE_ROWS]]
+    profile, doubts = Profile(sample, len(grid.columns)), []
+    at, start = _find_header(sample, profile, entry)
+    if at is None and entry.header is None and start < len(sample) and _could_be_header(sample[start]):
+        doubts = [
+            Doubt(f"{word} {grid.lines[rows[start]]} could be a header or data", [{"header": True}, {"header": False}])
+        ]
+        at, start = start, start + 1
+    header, end = [] if at is None else sample[at], len(rows)
+    while end > start and profile.is_footer(grid.row(rows[end - 1])):
+        end -= 1
+    if end <= start:
         raise SwarmsweepError("it has no rows of data.")
-    if len(profile.used) == 1:
-        first = top.line if top else lines[0]
-        taken = {first, *lines, *(row.line for row in skipped if first < row.line < lines[-1])}
-        _refuse_empty_lines(sorted(taken), word)
-    notes = [f"{word.capitalize()} {row.line} is not data and is skipped: {row.quoted()}" for row in skipped]
-    return Sheet(names, list(map(pa.chunked_array, zip(*chunks, strict=True))), lines, top is not None, word, notes)
+
+    sheet = Sheet(_names(header, profile), grid.columns, grid.lines, bool(header), word, doubts=doubts)
+    body = np.setdiff1d(rows[start:end], _remarks(grid, rows[start:end], profile, header, sheet), True)
+    for index in np.setdiff1d(rows, [*body, *rows[[] if at is None else [at]]], True):
+        sheet.notes.append(
+            f"{word.capitalize()} {grid.lines[index]} is not data and is skipped: {_quoted(grid.row(index))}"
+        )
+    if (
+        len(profile.used) == 1 and len(set(np.diff(wanted.cumsum()[rows[start:end]]))) > 1
+    ):  # and not just double spacing
+        empty = np.setdiff1d(np.flatnonzero(wanted[: rows[end - 1]]), [*rows, *range(rows[start])])
+        body, lines = np.union1d(body, empty), grid.lines[empty].tolist()
+        if "" not in (entry.missing or ()):
+            text = f"{word} {lines[0]} is empty, which in a single column could be a missing value"
+            sheet.doubts.append(Doubt(text, [{"missing": [""]}, {"skip": lines}]))
+    return sheet.with_rows(body)

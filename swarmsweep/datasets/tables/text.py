@@ -1,140 +1,122 @@
-"""Rows from delimited or space-aligned text."""
+"""Delimited or space-aligned text, split into cells by Arrow's parser."""
 
-import csv
-import itertools
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from statistics import median_high
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-from charset_normalizer import from_bytes
+from pyarrow import csv
 
+from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.datasets.tables.rows import SAMPLE_ROWS, Row, RowBlock, trimmed_columns
 from swarmsweep.datasets.tables.sheet import check_size, looks_numeric
 
-SEPARATORS = ("\t", ";", "|", ",", " ")
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given more, a few accents among numbers are mostly guessed wrong
-NO_SEPARATOR = "\x1f"
+SEPARATORS, NO_SEPARATOR = ("\t", ";", "|", ",", " "), "\x1f"
+SAMPLE_ROWS = 200
 STEADY_SHARE = 0.8  # of the steadiest separator's share of rows with the usual count of cells
-BLOCK_CHARACTERS = 4_000_000
-
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+BLOCK_BYTES = 4_000_000
 
 
-def decoded(path: Path) -> str:
-    if (match := from_bytes(path.read_bytes(), cp_isolation=ENCODINGS).best()) is None:
-        raise SwarmsweepError(
-            "it is not UTF-8, UTF-16 or Windows-1252 text. "
-            "Give a CSV, TSV, ARFF, xlsx or Parquet file, with that ending."
-        )
-    return str(match)
+class Grid(NamedTuple):
+    """Every row of a file, cut or padded to the usual width. Cells are trimmed, and null where they are empty."""
+
+    columns: list[pa.Array]
+    lines: Array
+    odd_rows: dict[int, list[str]]  # those of another width, whole
+
+    def row(self, index: int) -> list[str]:
+        return self.odd_rows.get(index) or [column[index].as_py() or "" for column in self.columns]
 
 
-class _Lines:
-    """A text's lines, from a place that the caller may move on."""
-
-    def __init__(self, text: str) -> None:
-        self.text, self.place, self.count = text, 0, 0
-
-    def __iter__(self) -> Iterator[str]:
-        while match := _LINE.match(self.text, self.place):
-            self.place, self.count = match.end(), self.count + 1
-            yield match[0]
-
-    def ahead(self, characters: int) -> str:
-        """Whole lines."""
-        last = _LINE.match(self.text, self.place + characters)
-        return self.text[self.place : last.end() if last else None]
+def letters(cells: pa.Array) -> Array:
+    """The bytes of all the cells."""
+    offsets = np.frombuffer(cells.buffers()[1], np.int32)
+    return np.frombuffer(cells.buffers()[2] or b"", np.uint8)[
+        offsets[cells.offset] : offsets[cells.offset + len(cells)]
+    ]
 
 
-def _rows(lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Row]:
+def trimmed(cells: pa.Array) -> pa.Array:
+    if (letters(cells).view(np.int8) > 32).all() and pc.min(pc.binary_length(cells)).as_py():  # a tenth of the time
+        return cells
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _parse(text: str, separator: str, width: int, odd_rows: list[csv.InvalidRow]) -> list[pa.Array]:
+    def set_aside(row: csv.InvalidRow) -> str:
+        odd_rows.append(row)
+        return "skip"
+
+    names, quotes = list(map(str, range(width))), '"' in text
+    table = csv.read_csv(
+        pa.py_buffer((text if text.endswith("\n") else text + "\n").encode()),
+        csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=names),
+        csv.ParseOptions(
+            delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
+        csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+    )
+    return [trimmed(column.combine_chunks()) for column in table.columns]
+
+
+def split_at(text: str, separator: str, width: int) -> Grid:
+    """Arrow reads one width at a time, so rows of other widths are set aside and read after the rest."""
     if separator == " ":
-        lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), first
-    try:
-        for cells in reader:
-            yield Row(line, cells)
-            line = reader.line_num + first
-    except csv.Error as error:
-        raise SwarmsweepError(f"line {line} cannot be read ({error}). Is a quotation mark left open?") from None
+        text = "\n".join([" ".join(line.split()) for line in text.splitlines()])
+    elif ' "' in text:  # a quotation mark opens a cell only as its first character
+        text = re.sub(rf'(?m)(^|[{separator}]) +(?="(?!"[^{separator}\r\n]))', r"\1", text)
+    others: list[csv.InvalidRow] = []
+    columns, odd = _parse(text, separator, width, others), dict[int, list[str]]()
+    for count in {row.actual_columns for row in others}:
+        check_size(len(rows := [row for row in others if row.actual_columns == count]), count)
+        again = _parse("\n".join(row.text for row in rows), separator, count, [])
+        cells = (column.fill_null("").to_pylist() for column in again)
+        odd |= {row.number - 1: own for row, *own in zip(rows, *cells, strict=False)}
+    if odd:
+        order = np.argsort([*np.delete(np.arange(len(columns[0]) + len(odd)), list(odd)), *odd])
+        more = (
+            pa.array([(row[i : i + 1] or [""])[0] or None for row in odd.values()], pa.string()) for i in range(width)
+        )
+        columns = [pa.concat_arrays(parts).take(order) for parts in zip(columns, more, strict=True)]
+    return Grid(columns, np.arange(1, len(columns[0]) + 1), odd)
 
 
 def _separator(sample: list[str]) -> tuple[str, int]:
-    """Of the separators that give a steady count of cells, the one that leaves most of them numbers."""
+    """Of the separators that give a steady count of cells, the one that leaves the most numbers in a row."""
     if len(sample) > 1 and not re.search(r"[\t;|,]", sample[0]) and all(map(looks_numeric, sample[1:])):
         return NO_SEPARATOR, 1  # one column under its name, perhaps with decimal commas
     trials = {}
+    text = "\n".join(line.replace('"', "'") if line.count('"') % 2 else line for line in sample)
     for separator in SEPARATORS:
-        rows = [cells for line in sample for _, cells in _rows([line], separator)]
-        width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])
-        cells = [cell for row in rows if len(row) == width for cell in row if cell.strip()]
-        if width > 1 and cells:
-            trials[separator] = (round(sum(map(looks_numeric, cells)) / len(cells), 2), count, width)
-    most = max((count for _, count, _ in trials.values()), default=0)
-    steady = [separator for separator, (_, count, _) in trials.items() if count >= STEADY_SHARE * most]
-    if not steady:
-        return NO_SEPARATOR, 1
-    best = max(steady, key=lambda separator: trials[separator][:2])
-    return best, trials[best][2]
+        rows = list(split_at(text, separator, 1).odd_rows.values())
+        widths = [*map(len, rows), *[1] * (len(sample) - len(rows))]
+        count, width = max((widths.count(each), each) for each in set(widths))
+        if numbers := [sum(map(looks_numeric, row[:SAMPLE_ROWS])) for row in rows if len(row) == width]:
+            trials[separator] = median_high(numbers), count, width
+    steady = [each for each, trial in trials.items() if trial[1] >= STEADY_SHARE * max(t[1] for t in trials.values())]
+    best = max(steady, key=lambda separator: trials[separator][:2], default=NO_SEPARATOR)
+    return best, trials[best][2] if steady else 1
 
 
-def _swallows_rows(cell: str, separator: str, width: int) -> bool:
-    """Between stray quotation marks in one column lie the cells of whole rows."""
-    breaks, parts = len(_LINE.findall(cell + " ")) - 1, cell.split(separator)
-    return 0 < breaks * (width - 1) == len(parts) - 1 and any(map(looks_numeric, "\n".join(parts).splitlines()))
-
-
-def _checked(row: Row, separator: str, width: int) -> Row:
-    if row.cells and row.cells[-1].count("\n") > 1 and row.cells[-1].count(separator) >= width:
-        raise SwarmsweepError(f"line {row.line} has a quotation mark that is never closed.")
-    if "\n" in "".join(row.cells) and any(_swallows_rows(cell, separator, width) for cell in row.cells):
-        raise SwarmsweepError(f"line {row.line} has a quotation mark that is closed only in a later row.")
-    return row
-
-
-def _row_block(text: str, separator: str, width: int, first: int) -> RowBlock | None:
-    """Arrow splits many lines ten times as fast as `_rows`. None wherever the two might differ."""
-    names = list(map(str, range(width)))
+def split(text: str, sample: list[str]) -> Grid:
+    """`sample` holds the first lines that are not empty."""
     try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(content := text.encode()),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-        )
+        separator, width = _separator(sample)
+        check_size(max(text.count("\n"), text.count("\r") if "\r" in sample[0] or "\n" not in text else 0) // 2, width)
+        grid = split_at(text, separator, width)
     except pa.ArrowInvalid:
-        return None
-    cells = pa.concat_arrays([chunk for column in table.columns for chunk in column.chunks])
-    letters = bytes(cells.buffers()[2] or b"") if '"' in text else b""
-    if any(mark in letters for mark in (b'"', b"\r", b"\n")) or text.startswith("\ufeff"):
-        return None
-    if separator == " " and ("\t" in text or pc.any(pc.equal(cells, "")).as_py()):
-        return None
-    lines = range(first, first + table.num_rows)
-    return RowBlock(lines, trimmed_columns(cells, width), lambda: _rows(_Lines(text), separator, first))
-
-
-def read(path: Path) -> Iterator[Row | RowBlock]:
-    text = decoded(path).rstrip("\x1a")
-    sample = list(itertools.islice((line for line in _Lines(text) if line.strip()), SAMPLE_ROWS))
-    if not sample:
-        raise SwarmsweepError("it is empty.")
-    separator, width = _separator(sample)
-    check_size(text.count(separator) // max(1, width - 1) if separator != " " else text.count("\n"), width)
-    lines, filled, irregular_until = _Lines(text), 0, 0
-    while lines.place < len(text):
-        for row in _rows(lines, separator, lines.count + 1):
-            yield _checked(row, separator, width)
-            filled += not row.is_empty()
-            if filled >= SAMPLE_ROWS and lines.place >= irregular_until:
-                break
-        while (ahead := lines.ahead(BLOCK_CHARACTERS)) and (
-            block := _row_block(ahead, separator, width, lines.count + 1)
-        ):
-            yield block
-            lines.place, lines.count = lines.place + len(ahead), block.lines[-1]
-        irregular_until = lines.place + len(ahead)
+        raise SwarmsweepError("one of its rows has no end. Is a quotation mark left open?") from None
+    if '"' not in text:
+        return grid
+    breaks = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in grid.columns) + 0 * grid.lines
+    lines = grid.lines + np.cumsum(breaks) - breaks
+    for index in np.flatnonzero(breaks).tolist():
+        for cell in grid.row(index):  # between stray quotation marks lie the cells of whole rows
+            if cell.count(separator) >= cell.count("\n") * (width - 1) > 0 and re.search(
+                rf"(?m)(^|[{separator}]) *-?\d", cell
+            ):
+                raise SwarmsweepError(f"line {lines[index]} has a quotation mark that is not closed in its row.")
+    return grid._replace(lines=lines)
