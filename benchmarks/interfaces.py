@@ -126,20 +126,19 @@ def dashboard(site: Site, name: str) -> tuple[float, float, float]:
 
 def own_data(site: Site) -> None:
     print_header("own CSV file", "a script with `pandas.read_csv`", "`datasets check`", "`predict`", "`run`", "its MB")
-    for rows, columns in ((200, 8), (100_000, 100))[: 1 if QUICK else 2]:
+    for rows, columns, mark in ((200, 8, "."), (100_000, 100, "."), (100_000, 100, ","))[: 1 if QUICK else 3]:
         frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, columns))).add_prefix("x")
-        frame.assign(y=frame["x0"] * frame["x1"]).to_csv(site.folder / "own.csv", index=False, float_format="%.6g")
-        floor = importing(f"pandas; pandas.read_csv({str(site.folder / 'own.csv')!r})")
-        check = site.run("datasets", "check", "own.csv", "--target", "y")
-        text = (
-            f'name = "own{rows}"\ndatasets = [{{ path = "own.csv", target = "y" }}]\nseeds = 1\nparams.iterations = 100'
-        )
-        run = site.run("run", site.write("own.toml", text))
-        predict = site.run(
-            "predict", site.sql(f"SELECT run_id FROM results WHERE study = 'own{rows}'")[0][0], "own.csv"
-        )
+        form, path = {"sep": ";" if mark == "," else ",", "decimal": mark}, site.folder / "own.csv"
+        frame.assign(y=frame["x0"] * frame["x1"]).to_csv(path, index=False, float_format="%.6g", **form)
+        floor = importing(f"pandas; pandas.read_csv({str(path)!r}, **{form})")
+        checks = [site.run("datasets", "check", "own.csv", "--target", "y") for _ in range(1 if QUICK else 5)]
+        check = min(checks, key=lambda each: each.seconds)
+        name = f"own{rows}{ord(mark)}"
+        text = f'name = "{name}"\ndatasets = [{{ path = "own.csv", target = "y" }}]\nparams.iterations = 100\n'
+        run = site.run("run", site.write("own.toml", text + f"seeds = [{ord(mark)}]"))  # a new run for the same values
+        predict = site.run("predict", site.sql(f"SELECT run_id FROM results WHERE study = '{name}'")[0][0], "own.csv")
         times = (beside(each.seconds, floor) for each in (check, predict, run))
-        print_row(f"{rows:,} × {columns}", floor, *times, run.megabytes)
+        print_row(f"{rows:,} × {columns}" + ", decimal commas" * (mark == ","), floor, *times, run.megabytes)
 
 
 def studies(lite: Site, server: Site) -> None:

@@ -1,6 +1,7 @@
 """`datasets`, `datasets check` and `predict`."""
 
 import csv
+import gc
 import io
 from pathlib import Path
 from typing import Annotated
@@ -100,7 +101,7 @@ def check(
         ("target", data.target_names, data.targets, [data.classes] if data.classes else ()),
     ):
         for name, column, labels in zip(names, values.T, labelled or [()] * len(names), strict=True):
-            present = column[~np.isnan(column)]
+            present = column[~gaps] if (gaps := np.isnan(column)).any() else column
             if labels:
                 counts = np.bincount(present.astype(int), minlength=len(labels))
                 about = join_names(f"{label} ({count})" for label, count in zip(labels, counts, strict=True))
@@ -114,6 +115,7 @@ def check(
     if defaults:
         print("\nThe file declares " + ", ".join(f"{key} = {format_number(value)}" for key, value in defaults.items()))
     print(f"\ndatasets = [{printable(entry.as_toml())}]")
+    gc.freeze()  # spares the collection at exit
 
 
 def predict(

@@ -128,3 +128,13 @@ def test_a_series_with_a_gap_is_predicted_around_it(user):
 def test_skip_must_name_lines(tmp_path):
     with pytest.raises(SwarmsweepError, match="skip"):
         read(tmp_path, PASSENGERS, skip=["total"])
+
+
+def test_spaces_within_dates_do_not_separate(tmp_path):
+    text = rows("Levels\nday,kind", 12, lambda n: f"{n + 1} May 2020,{x(n)}")
+    assert read(tmp_path, text, lags=1).data.targets[0] == x(1)
+
+
+def test_infinity_can_be_declared_missing(tmp_path):
+    text = rows("x,kind", 12, lambda n: f"{'Inf' if n == 3 else x(n)},{'ab'[n % 2]}")
+    assert np.isnan(settled(tmp_path, text).data.inputs[3])

@@ -1,8 +1,10 @@
 """What a column holds: numbers, however they are spelt, or labels."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -12,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swarmsweep.core.arrays import Array
-from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.datasets.tables.sheet import MISSING, MISSING_NUMBERS, Doubt, Sheet, visible
+from swarmsweep.datasets.tables.text import letters
 
 MAX_VALUE = 1e30  # what float32 can still square and sum, once scaled
 SAMPLE = 300
@@ -41,6 +43,10 @@ def _floats(cells: pa.Array) -> Array:
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
+def _has_digits(cells: pa.Array) -> bool:
+    return any((letters(part) - ord("0") < 10).any() for part in (cells[:SAMPLE], cells))
+
+
 def _all_grouped(cells: pa.Array) -> bool:
     """Whether each dot could stand between thousands."""
     return bool(pc.all(pc.match_substring_regex(_without(cells, MISSING_NUMBERS), _GROUPED)).as_py())
@@ -57,7 +63,7 @@ def label_key(label: str) -> tuple[float, str]:
 
 def loose_key(label: str) -> tuple[float, str]:
     """Equal also for labels that may or may not be the same, such as `low` and `low.`"""
-    number, text = label_key(label.strip(".'\"") or label)
+    number, text = label_key(unicodedata.normalize("NFKC", label.strip(".'\"") or label))
     return number, re.sub(r"(?<=[^\W\d])[ _-]+(?=\w)", "_", text.partition("\0")[0])
 
 
@@ -99,19 +105,31 @@ class Columns:
     def numbers(self, index: int, required: bool = False) -> Array | None:
         """With NaN where one is missing. None if most cells are words; a few among numbers raise a doubt."""
         column = self._sheet.columns[index]
-        values = self._plain(index) if column.type == pa.string() else _floats(column)
+        if column.type == pa.string() and not required and not _has_digits(column):
+            return None
+        values = self._plain_columns[index]
         if values is None and (values := self._spelt(index, required)) is None:
             return None
         values = np.where(np.isin(values, self._codes), np.nan, values) if self._codes else values
         if len(rows := np.flatnonzero(abs(values) > MAX_VALUE)):
-            if (tidied := self._tidied(column.cast(pa.string()))).take(rows).null_count == len(rows):
-                return _floats(tidied) + 0.0
-            raise SwarmsweepError(f"{self._sheet.place(rows[0], index)}: {column[rows[0]]} is beyond ±{MAX_VALUE:g}.")
-        return values + 0.0
+            spellings = column.take(rows).cast(pa.string())
+            if words := _without(spellings, self._words).drop_null().unique().to_pylist():
+                text = f"{self._sheet.place(rows[0], index)}: {words[0]} is beyond ±{MAX_VALUE:g}"
+                self._sheet.doubts.append(Doubt(text, [{"missing": words}] * (len(words) <= MAX_MISSING_WORDS)))
+            values = np.where(abs(values) > MAX_VALUE, np.nan, values)
+        return values
+
+    @cached_property
+    def _plain_columns(self) -> list[Array | None]:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return list(pool.map(self._plain, range(len(self._sheet.columns))))
 
     def _plain(self, index: int) -> Array | None:
         """The quick way, for a column with nothing but a decimal mark and missing values."""
-        cells = self._sheet.columns[index]
+        if (cells := self._sheet.columns[index]).type != pa.string():
+            return _floats(cells)
+        if not _has_digits(cells):
+            return None
         if pc.any(pc.match_substring(cells[:SAMPLE], ",")).as_py() and self._mark() == ",":
             swapped = cells.buffers()[2].to_pybytes().translate(bytes.maketrans(b",.", b".,"))
             cells = pa.Array.from_buffers(
@@ -120,6 +138,7 @@ class Columns:
         elif _all_grouped(cells[:SAMPLE]) and _all_grouped(cells) and self._mark(index) == ",":
             return None
         with suppress(pa.ArrowInvalid):
+            _floats(cells[:SAMPLE])  # a cast that fails still reads on to the end
             return _floats(cells)
         with suppress(pa.ArrowInvalid):
             return _floats(_without(cells, MISSING_NUMBERS))

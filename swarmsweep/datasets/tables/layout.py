@@ -82,17 +82,18 @@ def _find_header(sample: list[list[str]], profile: Profile, entry: Entry) -> tup
     if entry.header is False:
         return None, rows[0]
     wanted = {plain(name) for name in entry.target if isinstance(name, str) and not looks_numeric(name)}
-    named = [
-        i
-        for i in full
-        if wanted & {plain(cell.lstrip("# ")) for cell in sample[i]} and (i < start or not profile.recurs(sample[i]))
-    ]
     above = [
         i
         for i in full
         if i < start and sample[i][0] != "#" and (profile.fits(sample[i]) or len(sample[i]) == profile.width - 1 > 2)
     ]
-    if named and (named[0] <= start or not above):
+    named = [
+        i
+        for i in full
+        if (i < start or not ((above and i > start) or profile.recurs(sample[i])))
+        and wanted & {plain(cell.lstrip("# ")) for cell in sample[i]}
+    ]
+    if named:
         at = min((i for i in named if i <= max(start, named[0])), key=lambda i: i not in above)
     elif above:
         at = max(above, key=lambda i: (sum(map(bool, sample[i])), not sample[i][0].startswith("#"), -i))
@@ -123,7 +124,7 @@ def _could_be_header(row: list[str]) -> bool:
 def _are_sums(grid: Grid, body: Array, rows: list[int], numeric: list[int]) -> list[bool]:
     """Whether each row's numbers are the sums of the rows above: of all, or of those since the last such row."""
     columns, places = (
-        Columns(Sheet([], [cells.take(body) for cells in grid.columns], body, False)),
+        Columns(Sheet([""] * len(grid.columns), [cells.take(body) for cells in grid.columns], body, False)),
         body.searchsorted(rows),
     )
     values = np.array([np.zeros(len(body)), *(v for v in map(columns.numbers, numeric[:5]) if v is not None)])
@@ -201,13 +202,11 @@ def read_grid(grid: Grid, entry: Entry, word: str = "line") -> Sheet:
 
     sheet = Sheet(_names(header, profile), grid.columns, grid.lines, bool(header), word, doubts=doubts)
     body = np.setdiff1d(rows[start:end], _remarks(grid, rows[start:end], profile, header, sheet), True)
-    for index in np.setdiff1d(rows, [*body, *rows[[] if at is None else [at]]], True):
+    for index in np.setdiff1d(rows if at is None else np.delete(rows, at), body, True):
         sheet.notes.append(
             f"{word.capitalize()} {grid.lines[index]} is not data and is skipped: {_quoted(grid.row(index))}"
         )
-    if (
-        len(profile.used) == 1 and len(set(np.diff(wanted.cumsum()[rows[start:end]]))) > 1
-    ):  # and not just double spacing
+    if len(profile.used) == 1 and len(set(np.diff(wanted.cumsum()[rows[start:end]]))) > 1:  # not just double spaced
         empty = np.setdiff1d(np.flatnonzero(wanted[: rows[end - 1]]), [*rows, *range(rows[start])])
         body, lines = np.union1d(body, empty), grid.lines[empty].tolist()
         if "" not in (entry.missing or ()):

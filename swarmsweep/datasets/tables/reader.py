@@ -48,7 +48,12 @@ def read_entry(entry: Entry, folder: Path, guess_task: bool = False) -> Reading:
             raise SwarmsweepError(f"it gives {len(data.inputs)} patterns, too few to split.")
         check_size(len(data.inputs), data.coded_inputs)
         check_scales(data)
-        return Reading(replace(data, missing=entry.missing), reader.sheet.notes, reader.sheet.defaults, entry)
+        for values in (data.inputs, data.targets):
+            values += 0.0  # -0 and 0 are one value, and must give one identity
+    reading = Reading(replace(data, missing=entry.missing), reader.sheet.notes, reader.sheet.defaults, entry)
+    del reader
+    pa.default_memory_pool().release_unused()  # else Arrow holds the cells' memory while the study runs
+    return reading
 
 
 _TASKS = [{"task": "classification"}, {"task": "regression"}]
@@ -152,7 +157,7 @@ class _Reader:
         if not task and first not in self._as_labels and (values := self._columns.numbers(first)) is not None:
             levels = np.unique(values[~np.isnan(values)])
             if (levels % 1).any() or len(levels) > MAX_AMBIGUOUS_LEVELS:
-                return [], self._numbers(first, True)[:, None]
+                return [], np.column_stack([self._numbers(first, True)])
             if len(levels) > 2:
                 sheet.doubts.append(
                     Doubt(
@@ -171,7 +176,7 @@ class _Reader:
             codes
         ).any():
             sheet.notes.append(f"These classes have under three rows, so training may miss them: {', '.join(rare)}")
-        return classes, codes[:, None]
+        return classes, np.column_stack([codes])
 
     def _numbers(self, index: int, required: bool = False) -> Any:
         if (values := self._columns.numbers(index, required)) is not None and (

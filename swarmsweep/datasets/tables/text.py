@@ -16,7 +16,7 @@ from swarmsweep.datasets.tables.sheet import check_size, looks_numeric
 SEPARATORS, NO_SEPARATOR = ("\t", ";", "|", ",", " "), "\x1f"
 SAMPLE_ROWS = 200
 STEADY_SHARE = 0.8  # of the steadiest separator's share of rows with the usual count of cells
-BLOCK_BYTES = 4_000_000
+BLOCK_BYTES = 2_000_000
 
 
 class Grid(NamedTuple):
@@ -50,23 +50,23 @@ def _parse(text: str, separator: str, width: int, odd_rows: list[csv.InvalidRow]
         odd_rows.append(row)
         return "skip"
 
-    names, quotes = list(map(str, range(width))), '"' in text
-    table = csv.read_csv(
+    names = list(map(str, range(width)))
+    columns = csv.read_csv(
         pa.py_buffer((text if text.endswith("\n") else text + "\n").encode()),
-        csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=names),
+        csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=names),  # threads lose row numbers
         csv.ParseOptions(
-            delimiter=separator, newlines_in_values=quotes, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=separator, newlines_in_values='"' in text, ignore_empty_lines=False, invalid_row_handler=set_aside
         ),
         csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-    )
-    return [trimmed(column.combine_chunks()) for column in table.columns]
+    ).columns
+    return [trimmed(columns.pop(0).combine_chunks()) for _ in names]  # each is freed once it is joined
 
 
 def split_at(text: str, separator: str, width: int) -> Grid:
     """Arrow reads one width at a time, so rows of other widths are set aside and read after the rest."""
     if separator == " ":
         text = "\n".join([" ".join(line.split()) for line in text.splitlines()])
-    elif ' "' in text:  # a quotation mark opens a cell only as its first character
+    elif '"' in text and ' "' in text:  # a quote opens a cell only as its first letter; the first test is quicker
         text = re.sub(rf'(?m)(^|[{separator}]) +(?="(?!"[^{separator}\r\n]))', r"\1", text)
     others: list[csv.InvalidRow] = []
     columns, odd = _parse(text, separator, width, others), dict[int, list[str]]()
@@ -96,6 +96,8 @@ def _separator(sample: list[str]) -> tuple[str, int]:
         count, width = max((widths.count(each), each) for each in set(widths))
         if numbers := [sum(map(looks_numeric, row[:SAMPLE_ROWS])) for row in rows if len(row) == width]:
             trials[separator] = median_high(numbers), count, width
+    if " " in trials and any(numbers and count > trials[" "][1] for numbers, count, _ in trials.values()):
+        del trials[" "]  # its spaces stand within cells, as in 5 May 2020
     steady = [each for each, trial in trials.items() if trial[1] >= STEADY_SHARE * max(t[1] for t in trials.values())]
     best = max(steady, key=lambda separator: trials[separator][:2], default=NO_SEPARATOR)
     return best, trials[best][2] if steady else 1
@@ -105,7 +107,7 @@ def split(text: str, sample: list[str]) -> Grid:
     """`sample` holds the first lines that are not empty."""
     try:
         separator, width = _separator(sample)
-        check_size(max(text.count("\n"), text.count("\r") if "\r" in sample[0] or "\n" not in text else 0) // 2, width)
+        check_size((text.count("\n") or text.count("\r")) // 2, width)  # half, since lines may be double spaced
         grid = split_at(text, separator, width)
     except pa.ArrowInvalid:
         raise SwarmsweepError("one of its rows has no end. Is a quotation mark left open?") from None
