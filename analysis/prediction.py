@@ -78,11 +78,13 @@ class Predictor:
     def on_rows(self, **keys: Any) -> dict[str, list[Any]]:
         """`keys` are those of a study's entry that say where the rows are and how to read them."""
         data, keys = self._data, {key: value for key, value in keys.items() if value is not None}
-        as_trained = {"target": [*data.input_names, *data.target_names], "missing": data.missing}
+        as_trained: dict[str, Any] = {"target": [*data.input_names, *data.target_names], "missing": data.missing}
+        if data.lags:
+            as_trained |= {"lags": list(data.lags), "missing": [*(data.missing or ()), ""]}
         entry = Entry.read(as_trained | {"name": "rows"} | keys)
         with errors_prefixed_with(entry.path or "The DataFrame"):
             sheet = formats.read(entry, Path())
-            answers = self._answers(sheet, Columns(sheet, entry.decimal, entry.missing))
+            answers = self._answers(sheet, Columns(sheet, entry.decimal, entry.missing, data.decimal))
             for text, choices, column in sheet.doubts:
                 if column is None:
                     options = [f"--{key}" for key in ("header", "decimal") if choices and key in choices[0]]

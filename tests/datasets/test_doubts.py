@@ -138,3 +138,49 @@ def test_spaces_within_dates_do_not_separate(tmp_path):
 def test_infinity_can_be_declared_missing(tmp_path):
     text = rows("x,kind", 12, lambda n: f"{'Inf' if n == 3 else x(n)},{'ab'[n % 2]}")
     assert np.isnan(settled(tmp_path, text).data.inputs[3])
+
+
+@pytest.mark.parametrize("sign", ["−", "≥", "₹"])
+def test_utf8_is_never_taken_for_another_encoding(tmp_path, sign):
+    text = rows("x,kind", 4, lambda n: f"{x(n)},{sign * (n % 2)}a")
+    assert read(tmp_path, text).data.classes == ["a", f"{sign}a"]
+
+
+def test_a_row_of_empty_cells_may_be_a_gap_in_a_series_but_a_blank_line_is_none(tmp_path):
+    text = rows("y,kind", 9, lambda n: "," if n == 4 else f"{x(n)},{n}")
+    assert settled(tmp_path, text, lags=2).data.targets[:, 0].tolist() == [2, 3, 7, 8]
+    assert len(read(tmp_path, text.replace("\n,\n", "\n\n"), lags=2).data.targets) == 6
+
+
+def test_labels_that_are_equal_as_numbers_are_asked_about(tmp_path):
+    text = rows("x,kind", 12, lambda n: f"{x(n)},{['3.1', '3.9', '3.10'][n % 3]}")
+    assert "'3.1' and '3.10'" in question(tmp_path, text, task="classification")
+    assert read(tmp_path, text, task="classification", keep="kind").data.classes == ["3.1", "3.10", "3.9"]
+
+
+def test_yes_or_blank_is_not_constant(tmp_path):
+    text = rows("x,flag,kind", 12, lambda n: f"{x(n)},{'yes' * (n % 3 == 0)},{'ab'[n % 2]}")
+    assert "'flag' has one value and missing cells" in question(tmp_path, text)
+    assert read(tmp_path, text, keep="flag").data.inputs[:4, 1].tolist() == [0, 1, 1, 0]
+
+
+def test_sodium_can_be_a_class(tmp_path):
+    assert settled(tmp_path, rows("x,kind", 12, lambda n: f"{x(n)},{['Na', 'Mg'][n % 2]}")).data.classes == ["Mg", "Na"]
+
+
+def test_a_question_names_every_column_that_its_answer_changes(tmp_path):
+    text = rows("age,balance,kind", 20, lambda n: f"{-99 if n == 3 else 20 + n % 7},{n * 37 % 400 - 173},{n % 2}")
+    assert "missing in balance too" in question(tmp_path, text)
+
+
+def test_mixed_currencies_are_asked_about(tmp_path):
+    text = rows("x,kind", 9, lambda n: f"{'$€'[n % 2]}{x(n)},{n % 2}")
+    assert "mixes numbers with $ and €" in question(tmp_path, text)
+
+
+def test_predict_falls_back_on_the_training_files_decimal_mark(user):
+    user.write(rows("a;b;y", 20, lambda n: f"{n * 7 % 9 + 1}.200;{n % 4},5;{n * 7 % 9 + n % 3},25"), "de.csv")
+    user.ok("run", user.write(study(datasets='[{ path = "de.csv", target = "y" }]', seeds=1)))
+    run_id = user.one("SELECT run_id FROM results")
+    plain = user.ok("predict", run_id, user.write("a;b\n1200;2\n4500;3\n", "plain.csv"))
+    assert user.ok("predict", run_id, user.write("a;b\n1.200;2\n4.500;3\n", "new.csv")) == plain

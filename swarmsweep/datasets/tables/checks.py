@@ -82,7 +82,7 @@ def like_an_id(sheet: Sheet, index: int, values: Array, labels: list[str]) -> st
 def missing_codes(values: Array) -> Iterator[float]:
     """Extremes such as -999 that lie far from all other values."""
     for code in (np.fmin.reduce(values).item(), np.fmax.reduce(values).item()):
-        nines = re.fullmatch(r"(-9+|99+)(\.9+)?", f"{code:.12g}")
+        nines = re.fullmatch(r"(-9+|99+)(\.9+)?|-999+\.\d+", f"{code:.12g}")
         if (nines or (code <= -5 and code % 1 == 0)) and len(np.unique(rest := values[abs(values - code) > 0])) > 2:
             gap, below_zero = abs(rest - code).min(), code < 0 <= rest.min()
             if (
@@ -95,10 +95,11 @@ def missing_codes(values: Array) -> Iterator[float]:
                 return
 
 
-def may_be_a_label(cells: pa.Array, labels: list[str]) -> bool:
-    """Whether NA is rife, as where it means "has none", or stands among other such codes, as North America does."""
+def may_be_labels(cells: pa.Array, labels: list[str], missing: list[str]) -> set[str]:
+    """Na is sodium. NA may mean "has none" where it is rife, or North America among other such codes."""
     share = mask(pc.equal(cells.cast(pa.string()), "NA")).mean()
-    return bool(share > 0.3 or (share and all(re.fullmatch(r"[A-Z]{2,5}", label) for label in labels)))
+    coded = share > 0.3 or all(re.fullmatch(r"[A-Z]{2,5}", label) for label in labels)
+    return set(missing) & {"Na", "Nan", "Null", *["NA"] * bool(coded)}
 
 
 def near_duplicates(labels: list[str]) -> list[str]:

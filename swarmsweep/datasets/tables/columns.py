@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swarmsweep.core.arrays import Array
+from swarmsweep.core.formatting import join_names
 from swarmsweep.datasets.tables.sheet import MISSING, MISSING_NUMBERS, Doubt, Sheet, visible
 from swarmsweep.datasets.tables.text import letters
 
@@ -70,8 +71,11 @@ def loose_key(label: str) -> tuple[float, str]:
 class Columns:
     """`missing` replaces the usual words for a missing label, and adds to those for a missing number."""
 
-    def __init__(self, sheet: Sheet, decimal: str | None = None, missing: Sequence[Any] | None = None) -> None:
-        self._sheet, self._decimal = sheet, decimal
+    def __init__(
+        self, sheet: Sheet, decimal: str | None = None, missing: Sequence[Any] | None = None, usual: str | None = None
+    ) -> None:
+        """`usual` is the decimal mark where nothing in the sheet shows one."""
+        self._sheet, self._decimal, self._usual = sheet, decimal, usual
         self._words = [str(each).strip().lower() for each in (MISSING if missing is None else missing)]
         self._codes = [label_key(word)[0] for word in self._words if not label_key(word)[1]]
 
@@ -97,10 +101,10 @@ class Columns:
     def _all_evidence(self) -> Counter[str]:
         return sum(self._evidence, Counter())
 
-    def _mark(self, besides: int | None = None) -> str | None:
+    def mark(self, besides: int | None = None) -> str | None:
         """The decimal mark, if it is given or the columns agree on it."""
         marks = self._all_evidence - (Counter() if besides is None else self._evidence[besides])
-        return self._decimal or (next(iter(marks)) if len(marks) == 1 else None)
+        return self._decimal or (next(iter(marks)) if len(marks) == 1 else None if marks else self._usual)
 
     def numbers(self, index: int, required: bool = False) -> Array | None:
         """With NaN where one is missing. None if most cells are words; a few among numbers raise a doubt."""
@@ -130,12 +134,12 @@ class Columns:
             return _floats(cells)
         if not _has_digits(cells):
             return None
-        if pc.any(pc.match_substring(cells[:SAMPLE], ",")).as_py() and self._mark() == ",":
+        if pc.any(pc.match_substring(cells[:SAMPLE], ",")).as_py() and self.mark() == ",":
             swapped = cells.buffers()[2].to_pybytes().translate(bytes.maketrans(b",.", b".,"))
             cells = pa.Array.from_buffers(
                 cells.type, len(cells), [*cells.buffers()[:2], pa.py_buffer(swapped)], offset=cells.offset
             )
-        elif _all_grouped(cells[:SAMPLE]) and _all_grouped(cells) and self._mark(index) == ",":
+        elif _all_grouped(cells[:SAMPLE]) and _all_grouped(cells) and self.mark(index) == ",":
             return None
         with suppress(pa.ArrowInvalid):
             _floats(cells[:SAMPLE])  # a cast that fails still reads on to the end
@@ -150,9 +154,13 @@ class Columns:
         numeric = readable["."] | readable[","]
         if not required and numeric.sum() < present.sum() / 2 and len(cells.filter(numeric).unique()) < 3:
             return None
+        units = pc.extract_regex(sheet.columns[index].filter(numeric), "(?P<unit>[%$€£¥]|$)").field(0).unique()
+        if len(signs := sorted(units.to_pylist())) > 1 + ("" in signs and "%" not in signs):
+            text = f"{sheet.title(index)} mixes numbers with {join_names(sign or 'no sign' for sign in signs)}"
+            sheet.doubts.append(Doubt(text, [{"ignore": [sheet.key(index)]}, {"keep": [sheet.key(index)]}], index))
         either = readable["."] & readable[","] & mask(pc.match_substring_regex(cells, "[.,]"))
         mostly_either = either.sum() > evidence.total()  # then one slip must not rescale the rest
-        mark = self._mark(index) if self._decimal or mostly_either else None
+        mark = self.mark(index) if self._decimal or mostly_either else None
         mark = mark or (evidence.most_common(1)[0][0] if evidence else None)
         if not mark and len(rows := np.flatnonzero(either & mask(pc.match_substring(cells, ",")))):
             text = f"{sheet.place(rows[0], index)}: {cells[rows[0]]} could have a decimal comma or thousands"
@@ -180,10 +188,14 @@ class Columns:
                 for pair in pc.value_counts(_without(cells, list(words)).drop_null()).to_pylist()
             }
         )
-        keys = {text: (*(loose_key if merge else label_key)(text), text * (exact and not merge)) for text in counts}
+        keys = {text: (*(loose_key if merge else label_key)(text), "") for text in counts}
+        shared = Counter(keys.values())
+        for text, (number, word, _) in keys.items():  # 1 and 1.0 are one label, but 3.1 and 3.10 may be two
+            if not merge and shared[number, word, ""] > 1 and (exact or (not word and number % 1)):
+                keys[text] = number, word, text
         spellings = {keys[text]: visible(text) for text, _ in reversed(counts.most_common())}
         codes = {key: code for code, key in enumerate(sorted(spellings))}
         rows = pa.array([codes[key] for key in keys.values()], pa.float64()).take(
             pc.index_in(cells, pa.array(list(keys), pa.string()))
         )
-        return [spellings[key] if key[1] else f"{key[0]:.15g}" for key in codes], _floats(rows)
+        return [spellings[key] if any(key[1:]) else f"{key[0]:.15g}" for key in codes], _floats(rows)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import re
 import zipfile
 import zlib
@@ -21,7 +22,7 @@ from swarmsweep.datasets.tables.layout import read_grid
 from swarmsweep.datasets.tables.sheet import Sheet, check_size, unnamed
 
 MAX_BYTES = 500_000_000
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given more, a few accents among numbers are mostly guessed wrong
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits: a few signs among numbers are too little to guess from
 _NO_TABLE = re.compile(r"(?i)(^|/)(\.|__MACOSX/|readme|licen[cs]e|index$)|/$|\.(names|md|pdf|html?)$")
 
 
@@ -40,10 +41,13 @@ def read(entry: Entry, folder: Path) -> Sheet:
         return read_grid(_spreadsheet(content, entry.sheet), entry, "row")
     if suffix in (".parquet", ".pq"):
         return _parquet(content)
-    if (match := from_bytes(content, cp_isolation=ENCODINGS).best()) is None:
+    if suffix == ".tar":
+        raise SwarmsweepError("a tar archive cannot be read. Unpack it.")
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    if (match := min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)) is None:
         raise SwarmsweepError("it is not UTF-8, UTF-16 or Windows-1252 text. Give xlsx and Parquet files that ending.")
     decoded = str(match).rstrip("\x1a")
-    del content, match
+    del content, match, matches
     if not (
         sample := [
             line[0].strip(" ")

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.formatting import join_names
 from swarmsweep.datasets.tables.columns import Columns, mask
 from swarmsweep.datasets.tables.entry import Entry
 from swarmsweep.datasets.tables.sheet import MISSING_NUMBERS, Doubt, Sheet, looks_numeric, plain, unnamed, visible
@@ -183,7 +184,7 @@ def _quoted(row: list[str]) -> str:
 
 def read_grid(grid: Grid, entry: Entry, word: str = "line") -> Sheet:
     """Each row that is left out gets a note."""
-    wanted = ~np.isin(grid.lines, entry.skip)
+    wanted = ~np.isin(grid.lines, [*entry.skip, *grid.blank_lines])
     if not len(rows := np.flatnonzero(wanted & mask(pc.coalesce(*grid.columns).is_valid()))):
         raise SwarmsweepError("it is empty.")
     sample = [grid.row(index) for index in rows[:SAMPLE_ROWS]]
@@ -206,10 +207,14 @@ def read_grid(grid: Grid, entry: Entry, word: str = "line") -> Sheet:
         sheet.notes.append(
             f"{word.capitalize()} {grid.lines[index]} is not data and is skipped: {_quoted(grid.row(index))}"
         )
-    if len(profile.used) == 1 and len(set(np.diff(wanted.cumsum()[rows[start:end]]))) > 1:  # not just double spaced
+    if len(set(np.diff(wanted.cumsum()[rows[start:end]]))) > 1:  # empty rows, and not just double spacing
         empty = np.setdiff1d(np.flatnonzero(wanted[: rows[end - 1]]), [*rows, *range(rows[start])])
-        body, lines = np.union1d(body, empty), grid.lines[empty].tolist()
+        lines = grid.lines[empty].tolist()
+        if len(profile.used) > 1 and not entry.lags:
+            sheet.notes.append(f"These {word}s are empty and are skipped: {join_names(lines)}")
+            return sheet.with_rows(body)
+        body = np.union1d(body, empty)
         if "" not in (entry.missing or ()):
-            text = f"{word} {lines[0]} is empty, which in a single column could be a missing value"
+            text = f"{word} {lines[0]} is empty, which could be a missing value"
             sheet.doubts.append(Doubt(text, [{"missing": [""]}, {"skip": lines}]))
     return sheet.with_rows(body)

@@ -50,7 +50,12 @@ def read_entry(entry: Entry, folder: Path, guess_task: bool = False) -> Reading:
         check_scales(data)
         for values in (data.inputs, data.targets):
             values += 0.0  # -0 and 0 are one value, and must give one identity
-    reading = Reading(replace(data, missing=entry.missing), reader.sheet.notes, reader.sheet.defaults, entry)
+    reading = Reading(
+        replace(data, missing=entry.missing, decimal=reader.columns.mark()),
+        reader.sheet.notes,
+        reader.sheet.defaults,
+        entry,
+    )
     del reader
     pa.default_memory_pool().release_unused()  # else Arrow holds the cells' memory while the study runs
     return reading
@@ -61,7 +66,7 @@ _TASKS = [{"task": "classification"}, {"task": "regression"}]
 
 class _Reader:
     def __init__(self, entry: Entry, sheet: Sheet) -> None:
-        self._entry, self.sheet, self._columns = entry, sheet, Columns(sheet, entry.decimal, entry.missing)
+        self._entry, self.sheet, self.columns = entry, sheet, Columns(sheet, entry.decimal, entry.missing)
         if not (targets := distinct([sheet.find(each, "target") for each in entry.target], "target") or sheet.outputs):
             raise SwarmsweepError(
                 f"say which column to predict, such as the last: target = {sheet.key(sheet.filled()[-1])!r}"
@@ -75,18 +80,28 @@ class _Reader:
         )
         self._kept |= self._as_labels
         self._as_labels |= sheet.categories | self._merged
-        self._missing_words: set[str] = set()  # the usual ones that stand among labels
-        self._doubtful_na: set[int] = set()
+        self._missing_words: dict[int, set[str]] = {}  # the usual ones that stand among a column's labels
+        self._maybe_labels: dict[int, set[str]] = {}  # those of them that are in doubt
+        self._numeric: dict[int, Array] = {}
 
     def open_doubts(self) -> list[Doubt]:
         """`missing` replaces the usual words, so a choice that sets it names those in use too."""
         doubts = {doubt.text: doubt for doubt in self.sheet.doubts if doubt.column not in self._kept}
-        words = self._missing_words if self._entry.missing is None else set()
-        if self._doubtful_na:
-            words, names = words - {"NA"}, join_names(self.sheet.names[index] for index in sorted(self._doubtful_na))
-            drop = {"drop_missing_targets": True} if self._doubtful_na & set(self._targets) else {}
-            text = f"NA may be a label (first choice) or a missing value in {names}"
-            doubts[text] = Doubt(text, [{"missing": []}, {"missing": ["NA"]} | drop])
+        words = set().union(*self._missing_words.values()) if self._entry.missing is None else set()
+        if doubtful := set().union(*self._maybe_labels.values()):
+            words = {word for word in words if word.lower() not in map(str.lower, doubtful)}
+            places = [index for index, found in self._missing_words.items() if found - words]
+            drop = {"drop_missing_targets": True} if set(places) & set(self._targets) else {}
+            names = ", ".join(self.sheet.names[index] for index in places)
+            text = f"{join_names(sorted(doubtful))} may be a label (first choice) or a missing value, in {names}"
+            doubts[text] = Doubt(text, [{"missing": []}, {"missing": sorted(doubtful)} | drop])
+        for text, (_, choices, column) in doubts.items():
+            codes = [code for choice in choices for code in choice.get("missing", ()) if not isinstance(code, str)]
+            others = (
+                i for i, values in self._numeric.items() if codes and i != column and np.isin(values, codes).any()
+            )
+            if names := join_names(self.sheet.names[index] for index in others):
+                doubts[text] = Doubt(f"{text} (it would then be missing in {names} too)", choices, column)
         useless = [{"ignore": [self.sheet.key(index)]} for index in self._targets]
         doubts = {text: d._replace(choices=[c for c in d.choices if c not in useless]) for text, d in doubts.items()}
         for choice in (choice for doubt in doubts.values() for choice in doubt.choices if "missing" in choice):
@@ -107,9 +122,9 @@ class _Reader:
             if self._entry.drop_missing_targets:
                 sheet.notes.append(f"Left out: {text}.")
                 self.sheet = sheet = sheet.with_rows(np.delete(np.arange(len(targets)), rows))
-                self._columns = Columns(sheet, self._entry.decimal, self._entry.missing)
+                self.columns = Columns(sheet, self._entry.decimal, self._entry.missing)
                 classes, targets = self._read_targets()
-            elif not self._doubtful_na and not any(doubt.text.startswith(place) for doubt in sheet.doubts):
+            elif not self._maybe_labels and not any(doubt.text.startswith(place) for doubt in sheet.doubts):
                 sheet.doubts.append(Doubt(text, [{"drop_missing_targets": True}]))
         others = [index for index in sheet.filled() if index not in (*self._targets, *self._ignored)]
         if lags:
@@ -154,7 +169,7 @@ class _Reader:
             return [str(number + 1) for number in range(len(self._targets))], codes[:, None].astype(float)
         if task in ("regression", "series") or len(self._targets) > 1:
             return [], np.column_stack([self._numbers(index, True) for index in self._targets])
-        if not task and first not in self._as_labels and (values := self._columns.numbers(first)) is not None:
+        if not task and first not in self._as_labels and (values := self.columns.numbers(first)) is not None:
             levels = np.unique(values[~np.isnan(values)])
             if (levels % 1).any() or len(levels) > MAX_AMBIGUOUS_LEVELS:
                 return [], np.column_stack([self._numbers(first, True)])
@@ -166,7 +181,8 @@ class _Reader:
                     )
                 )
         classes, codes = self._labels(first)
-        if not sheet.doubts and (not 2 <= len(classes) <= MAX_CLASSES or len(classes) > max(20, len(codes) / 2)):
+        unlike_classes = not 2 <= len(classes) <= MAX_CLASSES or len(classes) > max(20, len(codes) / 2)
+        if unlike_classes and not (sheet.doubts or self._maybe_labels):
             raise SwarmsweepError(
                 f"the target has {len(classes):,} different values in {len(codes):,} rows, so it cannot be a class. "
                 "Is it the right column, and the right task?"
@@ -179,24 +195,26 @@ class _Reader:
         return classes, np.column_stack([codes])
 
     def _numbers(self, index: int, required: bool = False) -> Any:
-        if (values := self._columns.numbers(index, required)) is not None and (
+        if (values := self.columns.numbers(index, required)) is not None and (
             codes := list(checks.missing_codes(values))
         ):
             drop = {"drop_missing_targets": True} if index in self._targets and not self._entry.lags else {}
             self._doubt(
                 index, f"holds {join_names(codes)}, which may stand for a missing value", {"missing": codes} | drop
             )
+        if values is not None:
+            self._numeric[index] = values
         return values
 
     def _labels(self, index: int) -> Column:
         sheet, cells = self.sheet, self.sheet.columns[index]
-        labels, codes = self._columns.labels(index, index in self._merged)
+        labels, codes = self.columns.labels(index, index in self._merged)
         if index in sheet.categories:
             return labels, codes
         words = cells.filter(np.isnan(codes)).drop_null().unique().cast(pa.string()).to_pylist()
-        self._missing_words |= {word for word in words if word.lower() in MISSING}
-        if self._entry.missing is None and index not in self._kept and checks.may_be_a_label(cells, labels):
-            self._doubtful_na.add(index)
+        self._missing_words[index] = {word for word in words if word.lower() in MISSING}
+        if self._entry.missing is None and (doubtful := checks.may_be_labels(cells, labels, words)):
+            self._maybe_labels[index] = doubtful
         if index not in self._merged and len(labels) <= MAX_CLASSES and (alike := checks.near_duplicates(labels)):
             self._doubt(
                 index, f"has labels that may be one: {join_names(map(repr, alike))}", {"merge": [sheet.key(index)]}
@@ -212,13 +230,19 @@ class _Reader:
         numbers = None if index in self._as_labels else self._numbers(index)
         labels, values = self._labels(index) if numbers is None else ([], numbers)
         doubts, dated = sheet.doubts[before:], checks.like_a_date(sheet, index)
+        flag = np.isnan(values).any() and np.fmin.reduce(values) == np.fmax.reduce(values)
+        if flag and kept:
+            return [*(labels or [f"{np.fmin.reduce(values):.15g}"]), "(missing)"], np.isnan(values).astype(float)
         if kept or (any(doubt.column is None for doubt in doubts) and not dated):
             return labels, values
-        if not (doubts or index in self._doubtful_na or np.fmin.reduce(values) < np.fmax.reduce(values)):
-            return self._unused(index, "it is empty" if np.isnan(values).all() else "it is constant")
+        if not (doubts or index in self._maybe_labels or np.fmin.reduce(values) < np.fmax.reduce(values)):
+            if not flag:
+                return self._unused(index, "it is empty" if np.isnan(values).all() else "it is constant")
+            self._doubt(index, "has one value and missing cells, which may be a second", {"ignore": [sheet.key(index)]})
+            return labels, values
         if reason := dated or checks.like_an_id(sheet, index, values, labels):
             del sheet.doubts[before:]  # either choice settles those too
-            self._doubtful_na.discard(index)
+            self._maybe_labels.pop(index, None)
             self._doubt(index, reason, {"ignore": [sheet.key(index)]})
         return labels, values
 

@@ -1,6 +1,7 @@
 """Delimited or space-aligned text, split into cells by Arrow's parser."""
 
 import re
+from collections.abc import Sequence
 from statistics import median_high
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ class Grid(NamedTuple):
     columns: list[pa.Array]
     lines: Array
     odd_rows: dict[int, list[str]]  # those of another width, whole
+    blank_lines: Sequence[int] | Array = ()
 
     def row(self, index: int) -> list[str]:
         return self.odd_rows.get(index) or [column[index].as_py() or "" for column in self.columns]
@@ -111,8 +113,20 @@ def split(text: str, sample: list[str]) -> Grid:
         grid = split_at(text, separator, width)
     except pa.ArrowInvalid:
         raise SwarmsweepError("one of its rows has no end. Is a quotation mark left open?") from None
-    if '"' not in text:
+    return _with_blank_lines(_with_quoted_breaks(grid, separator) if '"' in text else grid, text)
+
+
+def _with_blank_lines(grid: Grid, text: str) -> Grid:
+    """Unlike a row of bare separators, a blank line is no row of several missing values."""
+    if len(grid.columns) == 1 or not grid.columns[0].null_count:
         return grid
+    blank = np.array([not line.strip(" ") for line in re.split(r"\r\n|\r|\n", text)])
+    return grid._replace(blank_lines=np.flatnonzero(blank) + 1)
+
+
+def _with_quoted_breaks(grid: Grid, separator: str) -> Grid:
+    """Count the line breaks within cells."""
+    width = len(grid.columns)
     breaks = sum(pc.count_substring(column, "\n").fill_null(0).to_numpy() for column in grid.columns) + 0 * grid.lines
     lines = grid.lines + np.cumsum(breaks) - breaks
     for index in np.flatnonzero(breaks).tolist():

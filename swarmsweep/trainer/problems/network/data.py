@@ -29,7 +29,9 @@ class Dataset:
     classes: Sequence[str] = ()
     categories: Sequence[Sequence[str]] = ()  # each input's labels, none for a number; empty if all are numbers
     lags: Sequence[int] = ()  # a series' inputs, as steps back from the target
-    missing: Sequence[Any] | None = None  # as its entry gave them, to read new rows alike; no part of its identity
+    # How its file was read, so that new rows are read alike. No part of its identity.
+    missing: Sequence[Any] | None = None
+    decimal: str | None = None
 
     def content(self) -> tuple[Any, bytes, bytes]:
         description: list[Any] = [self.task, self.inputs.shape, self.input_names, self.target_names, self.classes]
