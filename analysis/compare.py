@@ -6,15 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from swarmsweep.analysis import across
+from swarmsweep.analysis import across, conditions, new_data
 from swarmsweep.analysis.comparison import Comparison
+from swarmsweep.analysis.conditions import BUDGET, FIXED_FOLDS, TEST_RATIO
 from swarmsweep.analysis.results import REPLICATE, UNORDERED, Results, as_number
 from swarmsweep.analysis.significance import HIGHER, LOWER, two_sample, with_verdicts
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.core.measures import SQUARED_TARGET_UNITS
+from swarmsweep.core.registry import registry
 from swarmsweep.study.comparisons import WHOLE_CONFIGURATION, ComparisonSpec
+from swarmsweep.study.resolve import BUDGETS
 
+SAMPLE = ["given", "dataset", "level"]
 MAX_TESTS = 500_000
 _OMNIBUS_WORDS = {"Friedman": {HIGHER: "levels differ"}, "Page's trend": {HIGHER: "rises", LOWER: "falls"}}
 
@@ -35,18 +39,32 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
     encodings = runs.groupby(["given", "dataset"], observed=True)["encoded_as"].nunique()
     if measure.unit == SQUARED_TARGET_UNITS and encodings.max() > 1:
         raise SwarmsweepError(f"Each encoding has its own unit for {metric}. Compare them by the metric error_rate.")
-    if runs.duplicated(["given", "dataset", "level", *REPLICATE]).any():
+    if runs.duplicated([*SAMPLE, *REPLICATE]).any():
         raise SwarmsweepError(
             f"Several rows share a data set, seed and {spec.by}, so they are not replicates. "
             "Select the rows of one study."
         )
-    samples = runs.pivot(index=["given", "dataset", "level"], columns=REPLICATE, values=metric).sort_index()
+    if spec.equal_budgets and spec.by not in BUDGETS:
+        runs = replace(results, runs=runs).cut_to(_least_budgets(runs), metric)
+    samples = runs.pivot(index=SAMPLE, columns=REPLICATE, values=metric).sort_index()
     control = None if spec.control is None else results.find_level(spec.by, spec.control)
-    centres = getattr(samples, spec.centre)(axis=1)
-    per_dataset = _per_dataset(samples, centres, control, spec)
+    centres = getattr(samples, spec.centre)(axis=1).map(lambda value: float(f"{value:.13g}"))  # so that ties stay ties
+    levels = conditions.of_levels(runs, SAMPLE).reindex(samples.index)
+    per_dataset = _per_dataset(samples, centres, levels, control, spec, measure.held_out)
+    fixed = levels.groupby("dataset", observed=True)[TEST_RATIO].max() == 0
     if (centres < 0).any() and spec.scale == "log":  # a ratio needs positive values
         spec = replace(spec, scale="raw")
-    return Comparison(spec, measure, per_dataset, *_across(centres, control, spec, measure.sign, notes), notes)
+    tests_across = _across(centres, control, spec, measure.sign, notes)
+    return Comparison(spec, measure, per_dataset, *tests_across, notes, list(fixed.index[fixed]))
+
+
+def _least_budgets(runs: pd.DataFrame) -> pd.Series:
+    """The smallest among the runs that each is compared with; NaN if some cannot make one iteration on it."""
+    blocks = runs.assign(step=runs.get("evaluations_done", 0) / runs.get("iterations_done", 1)).groupby(
+        SAMPLE[:2], observed=True
+    )
+    least = blocks[BUDGET].transform("min")
+    return least.where(least >= blocks["step"].transform("max"))
 
 
 def _strata(runs: pd.DataFrame, factors: list[str], by: str, notes: list[str]) -> pd.Categorical:
@@ -74,7 +92,14 @@ def _pairs(levels: list[str], control: str | None) -> tuple[list[int], list[int]
     return [a for a, _ in pairs], [b for _, b in pairs]
 
 
-def _per_dataset(samples: pd.DataFrame, centres: pd.Series, control: str | None, spec: ComparisonSpec) -> pd.DataFrame:
+def _per_dataset(
+    samples: pd.DataFrame,
+    centres: pd.Series,
+    about: pd.DataFrame,
+    control: str | None,
+    spec: ComparisonSpec,
+    held_out: bool,
+) -> pd.DataFrame:
     keys = samples.index.to_frame(index=False)
     blocks = keys.groupby(["given", "dataset"], observed=True).indices.values()
     if control is None and (tests := sum(len(rows) * (len(rows) - 1) // 2 for rows in blocks)) > MAX_TESTS:
@@ -90,7 +115,23 @@ def _per_dataset(samples: pd.DataFrame, centres: pd.Series, control: str | None,
     named = keys.loc[a, ["dataset", "given"]].reset_index(drop=True).astype(str)
     named = named.assign(a=levels[a], b=levels[b], **{f"{spec.centre}_a": middle[a], f"{spec.centre}_b": middle[b]})
     tests = two_sample(spec.test, values[a], values[b], spec.alternative, spec.alpha)
-    return with_verdicts(pd.concat([named, tests], axis=1), spec.correction, spec.alpha)
+    found = with_verdicts(pd.concat([named, tests], axis=1), spec.correction, spec.alpha)
+    if held_out:
+        ratio, fixed = about[TEST_RATIO].to_numpy(float), about[FIXED_FOLDS].to_numpy(bool)
+        with np.errstate(invalid="ignore"):
+            differences = np.where(values[a] == values[b], 0, values[b] - values[a])
+        differences = new_data.by_fold(differences, samples.columns.get_level_values(1).to_numpy(), fixed[a] | fixed[b])
+        ratios = np.where(np.fmin(ratio[a], ratio[b]) == 0, 0, np.fmax(ratio[a], ratio[b]))
+        found = found.join(new_data.tests(differences, ratios, spec.alternative, spec.alpha, spec.correction))
+    return found.assign(conditions=conditions.of_pairs(about, a, b, spec.by))
+
+
+def _ordered_levels(by: str, levels: list[str]) -> list[int]:
+    """Those that lie on a number line. "none" does only where it means no limit."""
+    if by in UNORDERED or any(as_number(level) is None for level in levels):
+        return []
+    infinite = by in registry.parameters and registry.parameters[by].none_is_infinite
+    return [index for index, level in enumerate(levels) if infinite or level != "none"]
 
 
 def _across(
@@ -109,8 +150,10 @@ def _across(
         ranks.append(pd.DataFrame({"given": given, "level": levels, "rank": across.average_ranks(sign * values)}))
         if len(levels) > 2:
             omnibus.append({"given": given, **across.friedman(values)})
-            if spec.by not in UNORDERED and all(as_number(level) is not None for level in levels):
-                omnibus.append({"given": given, **across.trend(values, spec.alternative)})
+            if len(ordered := _ordered_levels(spec.by, levels)) > 2:
+                omnibus.append({"given": given, **across.trend(values[:, ordered], spec.alternative)})
+                if len(ordered) < len(levels) and (note := f"The trend test leaves out {spec.by} = none.") not in notes:
+                    notes.append(note)
     if incomplete:
         notes.append(
             f"The tests across data sets leave out {join_names(sorted(incomplete))}: a level has no runs there."

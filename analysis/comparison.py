@@ -1,9 +1,11 @@
 """The result of a comparison, and its sentences and tables."""
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
 
+from swarmsweep.analysis.new_data import NOT_TESTED, SUFFIX
 from swarmsweep.analysis.significance import HIGHER, LOWER, PAIRED, TIED, TITLES, UNDECIDED
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.formatting import format_number, join_names, pluralise
@@ -28,6 +30,7 @@ class Comparison:
     omnibus: pd.DataFrame  # Friedman's test and the trend test
     ranks: pd.DataFrame  # each level's average rank over the data sets
     notes: list[str]
+    fixed_splits: list[str]  # the data sets that every seed splits alike
 
     def __str__(self) -> str:
         return "\n".join([*sentences(self), *(f"Note: {note}" for note in self.notes)])
@@ -36,7 +39,7 @@ class Comparison:
 def heading(spec: ComparisonSpec) -> str:
     words = [f"{spec.metric} by {spec.by}"]
     words += [f"at {spec.at_evaluations or 0:,} evaluations"] * bool(spec.at_evaluations)
-    words += [f"where {factor}={level}" for factor, level in spec.where.items()]
+    words += [f"where {factor}={' or '.join(spec.levels_of(factor))}" for factor in spec.where]
     words += [f"on {join_names(spec.datasets)}"] * bool(spec.datasets)
     return ", ".join(words)
 
@@ -51,29 +54,46 @@ def _given(text: str) -> str:
     return f" with {text}" if text else ""
 
 
-def _sentences_for(tests: pd.DataFrame, spec: ComparisonSpec, scope: str) -> list[str]:
-    """What one family of tests shows. `scope` says whether it is within or across data sets."""
+def _conditions(tests: pd.DataFrame) -> str:
+    """The end of a sentence on these tests. Many clauses lose their numbers."""
+    clauses = list(
+        dict.fromkeys(clause for text in tests["conditions"].unique() if text for clause in text.split("; "))
+    )
+    if len(clauses) > MAX_PAIRS_NAMED:
+        plain = (re.sub(r"^runs of .*(?= diverged)", "some runs", re.sub(r" \([^(]*\)$", "", each)) for each in clauses)
+        clauses = list(dict.fromkeys(plain))
+    return "".join(f"; {clause}" for clause in clauses) + "."
+
+
+def _sentences_for(tests: pd.DataFrame, within: pd.DataFrame, spec: ComparisonSpec, scope: str) -> list[str]:
+    """What one family of tests shows. `within` has the conditions of its pairs on each data set."""
     shown = tests[tests["verdict"].isin([LOWER, HIGHER])]
     undecided, tied = (int((tests["verdict"] == verdict).sum()) for verdict in (UNDECIDED, TIED))
-    findings: dict[tuple[str, str], dict[str, list[str]]] = {}
-    for row in shown.itertuples():
-        pair = (row.b, row.a) if row.verdict == LOWER else (row.a, row.b)
-        place = getattr(row, "dataset", f"p = {row.p_adjusted:.2g}")
-        findings.setdefault(pair, {}).setdefault(row.given, []).append(place)
+    pairs = shown.assign(low=shown["b"].where(shown["verdict"] == LOWER, shown["a"]))
+    findings = pairs.assign(high=shown["a"].where(shown["verdict"] == LOWER, shown["b"])).groupby(
+        ["low", "high"], sort=False
+    )
+
+    def ending(rows: pd.DataFrame) -> str:
+        return _conditions(rows if "dataset" in rows else within.merge(rows[["given", "a", "b"]]))
 
     sentences = []
-    if len(findings) > MAX_PAIRS_NAMED or shown["given"].nunique() > MAX_PAIRS_NAMED:
+    if findings.ngroups > MAX_PAIRS_NAMED or shown["given"].nunique() > MAX_PAIRS_NAMED:
         share = f"{len(shown):,} of {pluralise(len(tests), 'test')}"
-        sentences.append(f"{scope}, {spec.metric} differs by {spec.by} in {share}.")
-    elif findings:
-        where = "on {}{}" if "dataset" in tests else "across data sets ({}){}"
-        for (low, high), places in findings.items():
-            joined = "; ".join(where.format(join_names(each), _given(given)) for given, each in places.items())
-            sentences.append(f"{spec.by} = {low} gives a lower {spec.metric} than {high} {joined}.")
+        sentences.append(f"{scope}, {spec.metric} differs by {spec.by} in {share}{ending(shown)}")
+    elif len(shown):
+        for (low, high), rows in findings:
+            places = [
+                f"on {join_names(part['dataset'])}{_given(given)}"
+                if "dataset" in part
+                else f"(p = {part['p_adjusted'].item():.2g}){_given(given)}"
+                for given, part in rows.groupby("given", sort=False)
+            ]
+            claim = f"{spec.by} = {low} gives a lower {spec.metric} than {high}"
+            sentences.append(f"{scope}, {claim} {', and '.join(places)}{ending(rows)}")
     elif open_tests := len(tests) - undecided - tied:
-        sentences.append(
-            f"{scope}, no difference in {spec.metric} by {spec.by} is shown ({pluralise(open_tests, 'test')})."
-        )
+        count = pluralise(open_tests, "test")
+        sentences.append(f"{scope}, no difference in {spec.metric} by {spec.by} is shown ({count}){ending(tests)}")
     if undecided:
         hint = " (a control needs fewer tests)" * (spec.control is None and tests["a"].nunique() > 2)
         sentences.append(
@@ -86,26 +106,55 @@ def _sentences_for(tests: pd.DataFrame, spec: ComparisonSpec, scope: str) -> lis
     return sentences
 
 
-def sentences(comparison: Comparison) -> list[str]:
-    spec = comparison.spec
-    sentences = _sentences_for(comparison.per_dataset, spec, "Within data sets")
+def _on_new_data(tests: pd.DataFrame) -> pd.DataFrame:
+    """The second test of a held-out measure, under the first one's column names."""
+    own = tests.filter(like=SUFFIX).rename(columns=lambda name: name.removesuffix(SUFFIX))
+    return pd.concat([tests[["dataset", "given", "a", "b"]], own, tests["conditions"]], axis=1)
+
+
+def within_datasets(comparison: Comparison) -> list[str]:
+    spec, tests = comparison.spec, comparison.per_dataset
+    if not comparison.measure.held_out:
+        return _sentences_for(tests, tests, spec, "Within data sets")
+    found, second = _sentences_for(tests, tests, spec, "On these rows"), _on_new_data(tests)
+    if len(tested := second[second["verdict"] != NOT_TESTED]):
+        scope = "On new data from the same source"
+        found += [s for s in _sentences_for(tested, tests, spec, scope) if "are tied" not in s]
+    if fixed := comparison.fixed_splits:
+        found.append(
+            f"On {join_names(fixed)} there is one fixed split: only the optimiser's randomness varies, "
+            "so nothing is shown about new data."
+        )
+    if unknown := sorted(set(second["dataset"][second["verdict"] == NOT_TESTED]) - set(fixed)):
+        found.append(f"On {join_names(unknown)}, new data are not tested where a split is fixed or unknown.")
+    return found
+
+
+def all_levels_at_once(comparison: Comparison) -> list[str]:
+    spec, sentences, within = comparison.spec, [], comparison.per_dataset
     shown = [row for row in comparison.omnibus.itertuples() if row.p_adjusted <= spec.alpha]
     for row in shown[: 2 * MAX_PAIRS_NAMED]:
-        evidence = f"({row.test} test, p = {row.p_adjusted:.2g}, {pluralise(row.n, 'data set')})"
+        evidence = f"{_given(row.given)} ({row.test} test, p = {row.p_adjusted:.2g}, {pluralise(row.n, 'data set')})"
+        end = _conditions(within[within["given"] == row.given])
         if row.verdict in ("rises", "falls"):
-            sentences.append(f"{spec.metric} {row.verdict} as {spec.by} grows{_given(row.given)} {evidence}.")
+            sentences.append(f"{spec.metric} {row.verdict} as {spec.by} grows{evidence}{end}")
         elif row.verdict == "levels differ":
             ranks = comparison.ranks[comparison.ranks["given"] == row.given]
             first = join_names(ranks["level"][ranks["rank"] == ranks["rank"].min()])
-            sentences.append(
-                f"The levels of {spec.by} differ in {spec.metric}{_given(row.given)} {evidence}; "
-                f"{first} ranks {comparison.measure.best}."
-            )
+            sentences.append(f"The levels of {spec.by} differ in {spec.metric}{evidence}; {first} ranks first{end}")
     if len(shown) > 2 * MAX_PAIRS_NAMED:
         sentences.append(f"The table has {len(shown) - 2 * MAX_PAIRS_NAMED:,} more such results.")
-    if not comparison.across.empty:
-        sentences += _sentences_for(comparison.across, spec, "Across data sets")
     return sentences
+
+
+def across_datasets(comparison: Comparison) -> list[str]:
+    if comparison.across.empty:
+        return []
+    return _sentences_for(comparison.across, comparison.per_dataset, comparison.spec, "Across data sets")
+
+
+def sentences(comparison: Comparison) -> list[str]:
+    return [*within_datasets(comparison), *all_levels_at_once(comparison), *across_datasets(comparison)]
 
 
 def _table(name: str, title: str, caption: str, tests: pd.DataFrame, spec: ComparisonSpec) -> Table:
@@ -113,8 +162,8 @@ def _table(name: str, title: str, caption: str, tests: pd.DataFrame, spec: Compa
     if len(tests) > MAX_ROWS:
         shown = tests.nsmallest(MAX_ROWS, "rank" if "rank" in tests else "p").sort_index()
         caption += f" Shown are the lowest {MAX_ROWS} of {len(tests):,} rows; the CSV form has all."
-    if not tests["given"].any():
-        shown = shown.drop(columns="given")
+    unused = [name for name in ("given", "conditions") if name in tests and not tests[name].any()]
+    shown = shown.drop(columns=[*unused, *shown.filter(like=SUFFIX)])
     if "low" in shown:
         interval = [
             f"[{format_number(low, 3)}, {format_number(high, 3)}]"
@@ -139,7 +188,15 @@ def tables(comparison: Comparison) -> list[Table]:
         f"{method[0].upper()}{method[1:]}, {_method(spec, len(comparison.per_dataset))}. The estimate is {sizes}, "
         f"b minus a; its interval is two-sided and uncorrected. The effect is {effect}. The verdict is on b."
     )
-    found = [_table("per-dataset", "Within each data set", caption, comparison.per_dataset, spec)]
+    held_out = comparison.measure.held_out
+    title = "Within each data set" + ", on these rows" * held_out
+    found = [_table("per-dataset", title, caption, comparison.per_dataset, spec)]
+    if held_out and len(second := _on_new_data(comparison.per_dataset)[lambda rows: rows["verdict"] != NOT_TESTED]):
+        caption = (
+            f"Nadeau and Bengio's corrected resampled t-test, {_method(spec, len(second))}. The estimate is the mean "
+            "of b minus a; its interval is two-sided and not corrected for the number of tests. The verdict is on b."
+        )
+        found.append(_table("new-data", "On new data from the same source", caption, second, spec))
     if not comparison.omnibus.empty:
         caption = (
             f"On the data sets' {spec.centre}s. The effect is Kendall's W for Friedman's test and the mean "

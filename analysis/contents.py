@@ -6,23 +6,23 @@ from typing import Any
 
 import pandas as pd
 
-from swarmsweep.analysis import ensembles, overfitting, summaries
+from swarmsweep.analysis import baselines, confusion, ensembles, overfitting, picking, summaries
 from swarmsweep.analysis.baselines import trivial_errors
 from swarmsweep.analysis.compare import compare
-from swarmsweep.analysis.comparison import heading, sentences, tables
+from swarmsweep.analysis.comparison import heading, tables
+from swarmsweep.analysis.conditions import BUDGET, MEMBERS, TRAINING
+from swarmsweep.analysis.families import EXPLORATORY, PRIMARY, planned, split_sentences
 from swarmsweep.analysis.figures import curves, ranks, response, stability
 from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.figures.chart import Chart
 from swarmsweep.analysis.parallel import MAX_LINES_TO_BRUSH, for_browser, parallel
-from swarmsweep.analysis.results import StoredResults
+from swarmsweep.analysis.results import FOLD, StoredResults
 from swarmsweep.analysis.significance import UNDECIDED
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import format_duration, format_time, join_names, pluralise
 from swarmsweep.db import reading
-from swarmsweep.study.comparisons import ComparisonSpec
 
-MAX_LEVELS_COMPARED = 24
 MIN_FOR_EXTENTS = 15
 
 
@@ -48,49 +48,34 @@ class Chapter:
 
 
 def chapter(results: StoredResults) -> Chapter:
-    cells = overfitting.per_configuration(results)
-    varied = len(results.levels("config_id")) > 1
+    cells = overfitting.per_configuration(results) if "e_g" in results.measures else pd.DataFrame()
+    varied, trivial = len(results.levels("config_id")) > 1, trivial_errors(results)
     comparisons, findings = _comparisons(results)
-    found = Chapter(
-        results,
+    matrices = dict(confusion.matrices(results))
+    findings += [*(_best(results) if varied else _only(results)), *confusion.sentences(matrices)]
+    training = Section("Over the course of training", items=[*curves.every_trace(results)])
+    if len(cells):
+        findings.append(EXPLORATORY + overfitting.sentence(cells))
+        training.items.append(overfitting.table(cells))
+    sections = [_configurations(results, varied), training, *comparisons, _summary_tables(results, trivial)]
+    if "disagreement" in results.measures:
+        sections.insert(2, Section("Ensembles (exploratory)", items=[ensembles.gain_table(results)]))
+    if matrices:
+        items: list[Table | Chart] = [confusion.table(n, *each, varied) for n, each in enumerate(matrices.items(), 1)]
+        sections.append(Section("Confusion matrices", items=items))
+    folds = results.runs[FOLD].nunique()
+    size = (
         f"{pluralise(len(results.runs), 'run')}: {pluralise(len(results.datasets), 'data set')}, "
         f"{pluralise(len(results.levels('config_id')), 'configuration')}, "
-        f"{pluralise(results.runs['seed'].nunique(), 'seed')}.",
-        [*findings, *(_best(results) if varied else _only(results)), overfitting.sentence(cells)],
-        [
-            _configurations(results, varied),
-            Section("Over the course of training", items=[*curves.every_trace(results), overfitting.table(cells)]),
-            *comparisons,
-            Section(
-                "Summary tables", items=[*(summaries.mean_table(results, m) for m in results.measures), _scale(results)]
-            ),
-        ],
-        _provenance(results),
-        cells,
+        f"{pluralise(results.runs['seed'].nunique(), 'seed')}{f', {folds} folds' * (folds > 1)}."
     )
-    if "disagreement" in results.measures:
-        found.sections.insert(2, Section("Ensembles", items=[ensembles.gain_table(results)]))
-    return found
-
-
-def _comparison_specs(results: StoredResults) -> list[ComparisonSpec]:
-    if declared := results.study.definition.get("comparisons"):
-        return [ComparisonSpec(**options) for options in declared]
-    few = [name for name in results.factors if 1 < len(results.levels(name)) <= MAX_LEVELS_COMPARED]
-    # A Sobol dimension never varies alone, so no test could speak of it.
-    alone = [
-        name
-        for name in few
-        if results.means.duplicated(["dataset", *(other for other in results.factors if other != name)]).any()
-    ]
-    metrics = ("error_rate", "train_error_rate") if results.mixes_encodings else ("e_g", "e_t")
-    return [ComparisonSpec(name, metric) for name in alone for metric in metrics]
+    return Chapter(results, size, findings, sections, _provenance(results), cells)
 
 
 def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
     sections: list[Section] = []
-    findings: list[str] = []
-    for number, spec in enumerate(_comparison_specs(results), start=1):
+    findings: dict[str, list[str]] = {PRIMARY: [], EXPLORATORY: []}
+    for number, (spec, is_primary) in enumerate(planned(results, results.declared_comparisons), start=1):
         section = Section(f"Tests: {heading(spec)}", f"test{number}-{spec.metric}-by-{spec.by}-")
         sections.append(section)
         try:
@@ -98,37 +83,48 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
         except SwarmsweepError as error:
             section.notes = [f"This comparison cannot be made. {error}"]
             continue
-        section.sentences = sentences(comparison)
+        primary, others = split_sentences(comparison, is_primary)
+        section.sentences = [*(PRIMARY + each for each in primary), *(EXPLORATORY + each for each in others)]
         section.notes = [note for note in comparison.notes if note not in results.notes]
         section.items = [*filter(None, [ranks.chart(comparison)]), *tables(comparison)]
-        if not (spec.datasets or spec.where or spec.at_evaluations):
-            # That too few data sets cannot decide holds for every comparison alike: the lead says it once.
-            open_ended = [s for s in section.sentences if s.startswith("Across") and UNDECIDED in s]
-            repeated = open_ended if any(UNDECIDED in finding for finding in findings) else []
-            findings.append(" ".join(s for s in section.sentences if s not in repeated))
-        if not results.study.definition.get("comparisons") and comparison.measure.held_out:
+        selection = f"({heading(spec)}) " * bool(spec.datasets or spec.where or spec.at_evaluations)
+        findings[PRIMARY] += [PRIMARY + selection + " ".join(primary)] if primary else []
+        # That too few data sets cannot decide holds for every comparison alike: the lead says it once.
+        said = any(UNDECIDED in finding for finding in findings[EXPLORATORY])
+        if not selection and (rest := [s for s in others if not (said and s.startswith("Across") and UNDECIDED in s)]):
+            findings[EXPLORATORY].append(EXPLORATORY + " ".join(rest))
+        if not results.declared_comparisons and comparison.measure.held_out:
             unpaired = tables(compare(results, replace(spec, test="mann_whitney")))[0]
-            section.items.append(replace(unpaired, name="mann-whitney", title="The same without pairing: Mann-Whitney"))
-    return sections, findings
+            title = "The same without pairing: Mann-Whitney (exploratory)"
+            section.items.append(replace(unpaired, name="mann-whitney", title=title))
+    return sections, [*findings[PRIMARY], *findings[EXPLORATORY]]
 
 
 def _best(results: StoredResults) -> list[str]:
     measure = summaries.criterion(results)
-    ranked = (
-        summaries.rank_in_dataset(results, measure, "average")
-        .dropna()
-        .groupby(results.means["config_id"], observed=True)
-    )
+    places = summaries.rank_in_dataset(results, measure, "average").dropna()
+    ranked = places.groupby(results.means["config_id"], observed=True)
     complete = ranked.mean()[ranked.size() == ranked.size().max()]
     leaders = complete.index[complete == complete.min()]
     verb = "ranks first" if len(leaders) == 1 else "tie for first"
     where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else "on average over the data sets"
-    return [f"By mean {measure}, {join_names(leaders)} {verb} {where}. {summaries.selection_note(results)}"]
+    spread = results.runs.groupby("dataset", observed=True)[[BUDGET, TRAINING, MEMBERS]].nunique().max() > 1
+    unequal = [
+        word for word, differs in zip(("budget", "training rows", "ensemble size"), spread, strict=True) if differs
+    ]
+    text = f"By mean {measure}, {join_names(leaders)} {verb} {where}, which is no test"
+    text += f"; the configurations differ in {join_names(unequal)}." if unequal else "."
+    if "e_g" in results.measures:
+        honest = join_names(f"{score:.3g} on {name}" for name, score in picking.honest_scores(results).items())
+        text += " The pick flatters its held-out means."
+        text += f" Picked anew for each seed and judged on other rows, the best has e_g = {honest}." * bool(honest)
+    return [text]
 
 
 def _only(results: StoredResults) -> list[str]:
-    errors = join_names(f"{row.e_g:.3g} on {row.dataset}" for row in results.means.itertuples())
-    return [f"There is one configuration, so nothing to compare. Its mean e_g is {errors}."]
+    measure = "e_g" if results.means.get("e_g", pd.Series([None])).notna().all() else "e_t"
+    errors = join_names(f"{row[measure]:.3g} on {row['dataset']}" for row in results.means.to_dict("records"))
+    return [f"There is one configuration, so nothing to compare. Its mean {measure} is {errors}."]
 
 
 def _configurations(results: StoredResults, varied: bool) -> Section:
@@ -138,27 +134,27 @@ def _configurations(results: StoredResults, varied: bool) -> Section:
         section.brushable = for_browser(top)
     if not varied:
         return section
+    errors = [name for name in ("e_g", "e_t") if name in results.measures]
     many = len(results.levels("config_id")) >= MIN_FOR_EXTENTS and len(results.factors) > 1
     if many:
         section.items.append(parallel_figure.chart(parallel(results, best=False), best=False))
     if "inertia" in results.factors and {"c1", "c2"} & set(results.factors):
         section.items.append(stability.chart(results, summaries.criterion(results)))
     elif len(results.factors) == 1:
-        section.items += [response.chart(results, measure, results.factors[0]) for measure in ("e_g", "e_t")]
+        section.items += [response.chart(results, measure, results.factors[0]) for measure in errors]
     else:
-        section.items += [response.chart(results, "e_g", factor) for factor in results.factors[:3]]
+        section.items += [response.chart(results, errors[0], factor) for factor in results.factors[:3]]
     section.items += [summaries.extremes_table(results, best) for best in (True, False)]
     section.items += [summaries.extents_table(results, best) for best in (True, False) if many]
     return section
 
 
-def _scale(results: StoredResults) -> Table:
-    data = trivial_errors(results).drop(columns="config_id").drop_duplicates().dropna(axis=1, how="all")
-    caption = (
-        "Over all patterns: the squared error of always answering the mean, to set beside e_t and e_g, and the "
-        "error rate of always answering the commonest class."
-    )
-    return Table.of("scale", "For scale", caption, data)
+def _summary_tables(results: StoredResults, trivial: pd.DataFrame) -> Section:
+    scale = trivial.drop(columns="config_id").drop_duplicates().dropna(axis=1, how="all")
+    by_dataset = scale.drop_duplicates("dataset", keep=False).set_index("dataset")  # each encoding has its own
+    items = [summaries.mean_table(results, m, by_dataset.get(baselines.COLUMN_OF.get(m, m))) for m in results.measures]
+    caption = f"{baselines.RULE} mean_predictor is its squared error, and majority_class its error rate."
+    return Section("Summary tables", items=[*items, Table.of("scale", "For scale", caption, scale)])
 
 
 def _provenance(results: StoredResults) -> Table:

@@ -2,15 +2,18 @@
 
 import pandas as pd
 
-from swarmsweep.analysis.results import StoredResults, level_text
+from swarmsweep.analysis.results import FOLD, StoredResults, level_text
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.formatting import format_number, format_time
 from swarmsweep.db import reading
+from swarmsweep.db.columns import HALVES
 from swarmsweep.db.results import load_outcome
 
 
 def seeds(results: StoredResults) -> Table:
     data = results.runs[["run_id", "seed", *results.measures, "iterations_done", "seconds"]]
+    if results.runs[FOLD].any():
+        data.insert(2, "fold", results.runs[FOLD])
     return Table.of("seeds", "Seeds", "", data)
 
 
@@ -23,7 +26,7 @@ def of_run(results: StoredResults) -> list[Table]:
     def listing(title: str, values: dict[str, object]) -> Table:
         return Table.of(title.lower(), title, "", pd.DataFrame(values.items(), columns=["name", "value"]))
 
-    measures = {name: value for name, value in outcome.measures.items() if value is not None}
+    measures = {name: value for name, value in outcome.measures.items() if value is not None and name not in HALVES}
     provenance = {
         **{"host": run.host, "processor": run.cpu, **run.versions, "method version": run.setup.method_version},
         **{"kernel version": run.kernel_version, "route": run.route or "none"},

@@ -17,7 +17,7 @@ from swarmsweep.db.connection import Database, Session
 CHUNK_VALUES = 500_000
 
 _TYPES = {"int": pa.int64(), "float": pa.float64(), "str": pa.string(), "bool": pa.bool_()}
-_NAMES = dict.fromkeys(("study", "run_id", "dataset", "config_id", "variant"), "str") | {"seed": "int"}
+_NAMES = dict.fromkeys(("study", "run_id", "dataset", "config_id", "variant"), "str") | {"seed": "int", "fold": "int"}
 
 
 def result_tables(session: Session, name: str, for_spreadsheet: bool = False) -> Iterator[pa.Table]:

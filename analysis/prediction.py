@@ -29,6 +29,9 @@ from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.problem import problem_for
 from swarmsweep.trainer.problems.network.activations import ACTIVATIONS
+from swarmsweep.trainer.problems.network.dataset import Dataset
+from swarmsweep.trainer.problems.network.settings import NetworkSettings
+from swarmsweep.trainer.problems.network.splits import halves, split_rows, units_of
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +39,13 @@ log = logging.getLogger(__name__)
 class Predictor:
     """Answers are lists by target name, with an entry for each row; None where there can be no answer."""
 
-    def __init__(self, database: Database, run_id: str) -> None:
+    def __init__(self, database: Database, run_id: str, data: Dataset | None = None) -> None:
+        """`data` saves loading the run's data set again."""
         with database.read() as session:
-            run = reading.finished_run(session, run_id)
-            self._data = load_dataset(session, run.setup.dataset_id)
+            self._run = run = reading.finished_run(session, run_id)
+            self._data: Dataset = data or load_dataset(session, run.setup.dataset_id)
             outcome = results.load_outcome(session, run)
-        self._model = Model(run.setup.settings, outcome.model, outcome.weights, len(self._data.classes))
+        self.model = Model(run.setup.settings, outcome.model, outcome.weights, len(self._data.classes))
         self._check_code(run, outcome)
 
     def _check_code(self, run: reading.StoredRun, outcome: Outcome) -> None:
@@ -62,7 +66,9 @@ class Predictor:
 
     def _gives_its_stored_errors(self, run: reading.StoredRun, outcome: Outcome) -> bool:
         """The evidence where a stored version covers only the plug-in's main package."""
-        objective = problem_for(self._data, run.setup.settings).objective([Run(run.setup.settings, run.seed)], None)
+        objective = problem_for(self._data, run.setup.settings).objective(
+            [Run(run.setup.settings, run.seed, run.fold)], None
+        )
         with np.errstate(all="ignore"):
             found = objective.solution(0, outcome.weights).measures
         return all(math.isclose(found[name] or 0, outcome.measures[name] or 0) for name in ("e_t", "e_g"))
@@ -75,7 +81,58 @@ class Predictor:
             return {}
         return typed if all(isinstance(value, int | float) for value in typed.values()) else {}
 
-    def on_rows(self, **keys: Any) -> dict[str, list[Any]]:
+    def held_out_rows(self, half: int | None = None) -> Array:
+        settings = self._run.setup.settings
+        assert isinstance(settings, NetworkSettings)
+        rows = split_rows(self._data, settings, self._run.seed, self._run.fold)[2]
+        return rows if half is None else rows[halves(rows, units_of(self._data, settings))[half]]
+
+    def on_held_out_rows(self) -> dict[str, list[Any]]:
+        """With each row's position in the data, from 0, and its true value."""
+        data, rows = self._data, np.sort(self.held_out_rows())
+        if not len(rows):
+            raise SwarmsweepError(f"Run {self._run.run_id} trained on all rows, so none was held out.")
+        actual = data.targets[rows, 0].astype(int) if data.classes else data.targets[rows]
+        found: dict[str, list[Any]] = {"row": rows.tolist()}
+        for word, values in (("actual", actual), ("predicted", self.model.predict(data.inputs[rows]))):
+            named = self._named(values)
+            found |= {word if len(named) == 1 else f"{word}_{name}": column for name, column in named.items()}
+        return found | (self._probabilities(data.inputs[rows]) if data.classes else {})
+
+    def _named(self, answers: Array) -> dict[str, list[Any]]:
+        if (data := self._data).classes:
+            return {data.target_names[0]: [data.classes[code] if code >= 0 else None for code in answers.tolist()]}
+        return dict(zip(data.target_names, answers.T.tolist(), strict=True))
+
+    def _probabilities(self, inputs: Array) -> dict[str, list[Any]]:
+        if not self._data.classes:
+            raise SwarmsweepError("only a classification has probabilities.")
+        names = (f"p_{label}" for label in self._data.classes)
+        return dict(zip(names, self.model.probabilities(inputs).T.tolist(), strict=True))
+
+    def weights(self) -> dict[str, list[Any]]:
+        """A row for each weight. Layers and units count from 1, and a bias unit has the value -1."""
+        data, network, rows = self._data, self.model.network, []
+        labels, levels = data.categories or [()] * len(data.input_names), self.model.description["levels"]
+        inputs = [
+            name if codes is None else f"{name}={own[code]}"
+            for name, own, codes in zip(data.input_names, labels, levels, strict=True)
+            for code in codes or [0]
+        ]
+        units = [(layer, unit + 1) for layer, size in enumerate(network.sizes[1:], 1) for unit in range(size)]
+        places = [
+            (layer, unit, str(source))
+            for layer, unit in units
+            for source in (*(inputs if layer == 1 else range(1, network.sizes[layer - 1] + 1)), "bias")
+        ]
+        places += [(*unit, name) for name in ("steepness", "height") * network.hidden.adaptive for unit in units]
+        for member, values in enumerate(self.model.weights.tolist()):
+            rows += [(member, *place, value) for place, value in zip(places, values, strict=True)]
+        return dict(
+            zip(("member", "layer", "unit", "input", "weight"), map(list, zip(*rows, strict=True)), strict=True)
+        )
+
+    def on_rows(self, probabilities: bool = False, **keys: Any) -> dict[str, list[Any]]:
         """`keys` are those of a study's entry that say where the rows are and how to read them."""
         data, keys = self._data, {key: value for key, value in keys.items() if value is not None}
         as_trained: dict[str, Any] = {"target": [*data.input_names, *data.target_names], "missing": data.missing}
@@ -84,7 +141,7 @@ class Predictor:
         entry = Entry.read(as_trained | {"name": "rows"} | keys)
         with errors_prefixed_with(entry.path or "The DataFrame"):
             sheet = formats.read(entry, Path())
-            answers = self._answers(sheet, Columns(sheet, entry.decimal, entry.missing, data.decimal))
+            answers = self._answers(sheet, Columns(sheet, entry.decimal, entry.missing, data.decimal), probabilities)
             for text, choices, column in sheet.doubts:
                 if column is None:
                     options = [f"--{key}" for key in ("header", "decimal") if choices and key in choices[0]]
@@ -93,7 +150,7 @@ class Predictor:
             log.warning("%s", note)
         return answers
 
-    def _answers(self, sheet: Sheet, columns: Columns) -> dict[str, list[Any]]:
+    def _answers(self, sheet: Sheet, columns: Columns, probabilities: bool) -> dict[str, list[Any]]:
         data = self._data
         lead: list[Any] = []
         if data.task == "series" and plain(data.input_names[0]) not in map(plain, sheet.names):
@@ -105,12 +162,11 @@ class Predictor:
             where = _locate(sheet, data.input_names)
             labels = data.categories or [()] * len(where)
             inputs = np.column_stack([_values(sheet, columns, *each) for each in zip(where, labels, strict=True)])
-        answers = self._model.predict(inputs)
+        answers = self.model.predict(inputs)
         if lead:  # training never saw a window with a missing value
             answers = np.where(np.isnan(inputs).any(axis=1, keepdims=True), np.array(None), answers)
-        if data.classes:
-            return {data.target_names[0]: [data.classes[code] if code >= 0 else None for code in answers.tolist()]}
-        return {name: lead + values for name, values in zip(data.target_names, answers.T.tolist(), strict=True)}
+        found = {name: lead + values for name, values in self._named(answers).items()}
+        return found | (self._probabilities(inputs) if probabilities else {})
 
 
 def _locate(sheet: Sheet, names: Sequence[str]) -> list[int]:

@@ -6,21 +6,27 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
+from swarmsweep.analysis import conditions
+from swarmsweep.analysis.conditions import BUDGET, CUT
 from swarmsweep.core.errors import SwarmsweepError, suggest
 from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.core.measures import Measure
 from swarmsweep.core.registry import registry
 from swarmsweep.core.validation import known_name
 from swarmsweep.db import columns, progress, reading, studies
+from swarmsweep.db.columns import HALVES
 from swarmsweep.db.connection import Database
 from swarmsweep.db.reading import StoredCell
 from swarmsweep.db.studies import StoredStudy
 from swarmsweep.study import plugins
+from swarmsweep.study.comparisons import ComparisonSpec
 from swarmsweep.study.study import parse_config_id
 
 UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like numbers
+NO_MEASURES = ("seed", "fold")
 FOLD = "_fold"  # no parameter can have this name
 CELL, REPLICATE = ["dataset", "config_id"], ["seed", FOLD]
 
@@ -74,10 +80,10 @@ class Results:
         notes = list(self.missing_notes)
         if self.mixes_encodings:
             notes.append("Each encoding has its own unit for e_t and e_g, so encodings are ranked by error_rate.")
-        if overflowed := int(self.runs.get("overflowed", pd.Series()).sum()):
+        if overflowed := int((self.runs.get("overflowed", pd.Series()) == 1).sum()):
             notes.append(
-                f"{pluralise(overflowed, 'run')} overflowed. They are kept: an infinite value ranks last, and "
-                "makes its mean infinite."
+                f"{pluralise(overflowed, 'run')} overflowed or diverged. They are kept, each with its best network. "
+                "An infinite value ranks last, and makes its mean infinite."
             )
         if "e_t" in self.runs and (perfect := int((self.runs["e_t"] == 0).sum())):
             notes.append(f"{pluralise(perfect, 'run')} reached e_t = 0, where rho_f is infinite or undefined.")
@@ -113,13 +119,18 @@ class Results:
             keep &= self.runs["dataset"].isin([self.find_level("dataset", name) for name in datasets])
         for name, level in (where or {}).items():
             factor = known_name(name, [*self.factors, "config_id"], "factor", "where")
-            keep &= self.runs[factor] == self.find_level(factor, level)
+            levels = level if isinstance(level, list) else [level]
+            keep &= self.runs[factor].isin([self.find_level(factor, each) for each in levels])
         if not keep.any():
             raise SwarmsweepError("No finished run fits that selection.")
         return self if keep.all() else replace(self, runs=self.runs[keep])
 
     def at(self, evaluations: int, measure: str) -> "Results":
         raise SwarmsweepError("at_evaluations reads stored traces: name the study, in place of a DataFrame.")
+
+    def cut_to(self, budgets: pd.Series, measure: str) -> pd.DataFrame:
+        """`runs`, with `measure` as it stood at each run's smaller budget, where the traces allow."""
+        return self.runs
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -130,25 +141,51 @@ class StoredResults(Results):
 
     @cached_property
     def traced(self) -> list[str]:
-        return [name for name in self.measures if self.declared[name].traced]
+        asked = {name for cell in self.cells for name in (cell.settings.measures or "").split(",")}
+        declared = (self.declared[name] for name in self.measures)
+        return [each.name for each in declared if each.traced and (each.name in asked or not each.on_request)]
+
+    @property
+    def declared_comparisons(self) -> list[ComparisonSpec]:
+        return [ComparisonSpec(**options) for options in self.study.definition.get("comparisons") or ()]
 
     def at(self, evaluations: int, measure: str) -> Results:
         """The same runs with `measure` as it stood at a smaller budget."""
         if measure not in (traced := [*self.traced, "rho_f"]):
             raise SwarmsweepError(f"{measure} has no trace. At a budget there are {join_names(traced)}.")
-        present = set(self.runs.groupby(CELL, observed=True).groups)
-        least = min(c.settings.evaluations for c in self.cells if (c.dataset, c.config_id) in present)
-        if evaluations > least:
-            raise SwarmsweepError(f"Some runs have a budget of only {least:,} evaluations, not {evaluations:,}.")
-        runs = self.runs.copy()
-        with self.database.read() as session:
-            for name in ("e_t", "e_g") if measure == "rho_f" else (measure,):
-                values = reading.trace_values(session, self.study.id, name, evaluations)
-                runs[name] = runs["run_id"].map(values).astype(float)
-        first = int((runs["evaluations_done"] / runs["iterations_done"]).max())
-        if evaluations < first:
+        if evaluations > (least := self.runs[BUDGET].min()):
+            raise SwarmsweepError(f"Some runs have a budget of only {least:,.0f} evaluations, not {evaluations:,}.")
+        if evaluations < (first := int(_steps(self.runs).max())):
             raise SwarmsweepError(f"Some runs need {first:,} evaluations for their first iteration.")
-        return replace(self, runs=runs.assign(rho_f=runs["e_g"] / runs["e_t"]))
+        values = self._values_at(self.runs, evaluations, measure)
+        return replace(self, runs=self.runs.assign(**{measure: values, BUDGET: evaluations}))
+
+    def cut_to(self, budgets: pd.Series, measure: str) -> pd.DataFrame:
+        if measure not in (*self.traced, "rho_f") or not (larger := budgets < self.runs[BUDGET]).any():
+            return self.runs
+        runs = self.runs.copy()
+        for budget, part in runs[larger].groupby(budgets):
+            values = self._values_at(part, int(budget), measure).dropna()
+            runs.loc[values.index, measure], runs.loc[values.index, [BUDGET, CUT]] = values, (budget, True)
+        return runs
+
+    def _values_at(self, runs: pd.DataFrame, evaluations: int, measure: str) -> pd.Series:
+        if measure == "rho_f":
+            return self._values_at(runs, evaluations, "e_g") / self._values_at(runs, evaluations, "e_t")
+        with self.database.read() as session:
+            return runs["run_id"].map(reading.trace_values(session, self.study.id, measure, evaluations)).astype(float)
+
+
+def _steps(runs: pd.DataFrame) -> pd.Series:
+    return runs["evaluations_done"] / runs["iterations_done"]
+
+
+def _with_spent_budgets(runs: pd.DataFrame) -> pd.DataFrame:
+    """A plug-in could once spend more than it was given."""
+    if "evaluations_done" not in runs or "iterations_done" not in runs:
+        return runs
+    overspent = runs["evaluations_done"] - 2 * _steps(runs) > runs[BUDGET]
+    return runs.assign(**{BUDGET: runs[BUDGET].mask(overspent, runs["evaluations_done"])})
 
 
 def _ordered(values: pd.Series, order: Sequence[str]) -> pd.Categorical:
@@ -179,11 +216,14 @@ def load(database: Database, name: str) -> StoredResults:
     )
     for column in configurations:
         configurations[column] = _ordered(configurations[column], configurations[column])
-    encodings = [(cell.dataset, cell.position, cell.settings.get("encoding")) for cell in cells]
-    runs = runs.merge(pd.DataFrame(encodings, columns=["dataset", "position", "encoded_as"]))
+    names = ["encoding", *conditions.PARAMETERS]
+    settings = pd.DataFrame([[*map(cell.settings.get, names)] for cell in cells], columns=names)
+    of_cells = pd.DataFrame([cell[:2] for cell in cells], columns=["dataset", "position"])
+    runs = runs.merge(of_cells.assign(encoded_as=settings["encoding"]).join(conditions.of_settings(settings)))
     runs["dataset"] = _ordered(runs["dataset"], study.definition["datasets"])
     runs = runs.join(configurations, on="position").sort_values(["dataset", "position", *REPLICATE], ignore_index=True)
-    runs = runs.astype({name: float for name in declared if name in runs} | {"overflowed": bool})
+    runs = runs.astype({name: float for name in (*declared, *HALVES) if name in runs} | {"overflowed": bool})
+    runs = _with_spent_budgets(runs)
 
     missing_notes = []
     if unfinished := counts.total - counts.failed - len(runs):
@@ -201,6 +241,8 @@ def _levels_in_config_ids(runs: pd.DataFrame) -> dict[str, pd.Series]:
     """One study's rows name their own factors."""
     if "config_id" not in runs or ("study" in runs and runs["study"].nunique() > 1):
         return {}
+    if runs["config_id"].isna().any():  # rows from elsewhere
+        return {}
     ids = runs["config_id"].astype(str)
     found = pd.DataFrame.from_dict({key: parse_config_id(key) for key in ids.unique()}, orient="index")
     return dict(found.reindex(ids).set_axis(runs.index).items())
@@ -213,23 +255,37 @@ def _varying_parameters(runs: pd.DataFrame, by: str | None) -> dict[str, pd.Seri
     if "evaluations" in names and "iterations" in names:  # one of the two only follows from the other
         follows = runs["evaluations"].nunique() > runs["iterations"].nunique() or by == "iterations"
         names.remove("evaluations" if follows else "iterations")
-    varying = runs.groupby("dataset", observed=True)[names].nunique(dropna=False).max() > 1
+    # A parameter that a level merely lacks, as rows from elsewhere do, is no factor.
+    per_level = ["dataset", *([by] if by in names else [])]
+    varying = runs.groupby("dataset", observed=True)[names].nunique().max() > 1
+    varying |= runs.groupby(per_level, observed=True, dropna=False)[names].nunique(dropna=False).max() > 1
     return {str(name): runs[name] for name in names if varying[name] or name == by}
 
 
-def results_from_dataframe(frame: pd.DataFrame, by: str | None) -> Results:
-    """Rows like those of the `results` view, of one study or of several."""
+def results_from_dataframe(frame: pd.DataFrame, by: str | None, metric: str) -> Results:
+    """Rows like those of the `results` view. `metric` may be a column of the user's own; lower is then better."""
     plugins.load()
-    runs = frame.reset_index(drop=True).astype({name: float for name in registry.measures if name in frame})
-    runs[FOLD] = pd.factorize(runs["fold"], sort=True)[0] if "fold" in runs and by != "fold" else 0
+    own = {metric: Measure(metric)} if metric in frame and metric not in (*registry.parameters, *NO_MEASURES) else {}
+    declared, runs = own | registry.measures, frame.reset_index(drop=True)
+    for name in declared.keys() & set(runs):
+        try:
+            runs[name] = pd.to_numeric(runs[name]).astype(float)
+        except (TypeError, ValueError):
+            raise SwarmsweepError(f"The DataFrame's column {name} must hold numbers.") from None
+    runs = _with_spent_budgets(
+        runs.drop(columns=[c for c in runs if str(c).startswith("_")]).join(conditions.of_settings(runs))
+    )
+    runs[FOLD] = np.maximum(0, pd.factorize(runs["fold"], sort=True)[0]) if "fold" in runs and by != "fold" else 0
     levels = _levels_in_config_ids(runs)
     if missing := [name for name in ("dataset", "seed", by) if name and name not in runs and name not in levels]:
         raise SwarmsweepError(f"The DataFrame has no column {join_names(missing)}.")
+    for name in ("dataset", "seed"):
+        if runs[name].isna().any():
+            raise SwarmsweepError(f"Some rows of the DataFrame have no {name}, so they cannot be paired.")
     if not levels or by not in (None, "config_id", *levels):
         levels = _varying_parameters(runs, by)
     texts = {name: values.astype(object).map(level_text) for name, values in levels.items()}
     config_ids = pd.Series("", runs.index).str.cat([f"{name}=" + text for name, text in texts.items()], sep=" ")
     texts |= {"dataset": runs["dataset"].astype(str), "config_id": config_ids.str.strip()}
     runs = runs.assign(encoded_as=runs.get("encoding"), **{n: _ordered(t.rename(n), t) for n, t in texts.items()})
-    others = {name: Measure(name) for name in runs.select_dtypes("float") if name != "seconds"}
-    return Results("DataFrame", runs, list(levels), others | registry.measures)
+    return Results("DataFrame", runs, list(levels), declared)

@@ -18,6 +18,7 @@ HUGE = 1e300  # stands in for infinity, so that two overflowed runs tie
 MAX_FOR_ESTIMATE = 500  # larger samples are thinned to this many quantiles before all pairs are formed
 MAX_FOR_PERMUTATION = 13  # SciPy's own bounds for its exact methods
 MAX_FOR_EXACT = 50
+ROUNDING = 1e-13  # relative
 CHUNK_VALUES = 2_000_000
 
 LOWER, HIGHER, NOT_SHOWN, UNDECIDED, TIED = ("lower", "higher", "no difference shown", "cannot be decided", "all tied")
@@ -56,8 +57,20 @@ def _has_ties(values: Array) -> Array:
     return (np.diff(np.sort(values, axis=1), axis=1) == 0).any(axis=1)
 
 
+def _differences(first: Array, second: Array) -> Array:
+    """Those that are equal but for rounding, as 3/50 - 1/50 and 4/50 - 2/50 are, come out equal."""
+    both = np.hstack([first, second])
+    # A value that float32 holds exactly, and that is no short binary fraction, comes from a trace.
+    from_traces = (both.astype(np.float32) == both).any(axis=1, where=both * 2**12 % 1 != 0, keepdims=True)
+    noise = np.where(from_traces, 2 * np.finfo(np.float32).eps, ROUNDING) * np.maximum(abs(first), abs(second))
+    order = (sizes := abs(second - first)).argsort(axis=1)
+    sizes, noise = (np.take_along_axis(each, order, 1) for each in (sizes, np.where(sizes > 0, noise, 0)))
+    apart = np.diff(sizes, prepend=0) > np.maximum(noise, np.pad(noise, ((0, 0), (1, 0)))[:, :-1])
+    return np.maximum.accumulate(sizes * apart, axis=1) * np.take_along_axis(np.sign(second - first), order, 1)
+
+
 def _signed_rank(first: Array, second: Array, alternative: str, alpha: float) -> Columns:
-    differences = np.sort(second - first, axis=1)
+    differences = np.sort(_differences(first, second), axis=1)
     n = differences.shape[1]
     thinned = _thinned(differences)
     i, j = np.triu_indices(thinned.shape[1])
@@ -164,7 +177,7 @@ def with_verdicts(tests: pd.DataFrame, correction: str, alpha: float) -> pd.Data
     p = adjusted(tests["p"].to_numpy(), correction)
     unreachable = adjusted(tests["min_p"].to_numpy(), correction) > alpha
     verdicts = np.select(
-        [tests["tied"], (p <= alpha) & (tests["effect"] < 0), p <= alpha, unreachable],
+        [tests["tied"].astype(bool), (p <= alpha) & (tests["effect"] < 0), p <= alpha, unreachable],
         [TIED, LOWER, HIGHER, UNDECIDED],
         NOT_SHOWN,
     )

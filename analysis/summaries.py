@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from swarmsweep.analysis import picking
 from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.formatting import format_number, join_names
@@ -13,6 +14,11 @@ from swarmsweep.core.measures import SQUARED_TARGET_UNITS
 MAX_COLUMNS = 6
 MAX_ROWS = 200
 SHARE = 0.2
+PICKED_ANEW = (
+    "A winner's own held-out means flatter it, since those rows took part in the pick. So the pick is made anew for "
+    "each seed, and judged on rows that it did not see. That needs configurations that share their splits."
+)
+TRIVIAL = "trivial predictor"
 
 
 def statistics(results: Results, measure: str) -> pd.DataFrame:
@@ -22,7 +28,8 @@ def statistics(results: Results, measure: str) -> pd.DataFrame:
     return found.assign(sd=found["sd"].mask(np.isinf(found["mean"]), math.inf)).reset_index()
 
 
-def mean_table(results: Results, measure: str) -> Table:
+def mean_table(results: Results, measure: str, trivial: pd.Series | None = None) -> Table:
+    """`trivial` is the trivial predictor's value, by data set."""
     data, declared = statistics(results, measure), results.declared[measure]
     texts = [
         f"{format_number(m)} ({format_number(sd, 2)})".removesuffix(" ()")
@@ -37,27 +44,32 @@ def mean_table(results: Results, measure: str) -> Table:
     text, bold = (
         cells.pivot(index=index, columns=columns, values=v).sort_index().sort_index(axis=1) for v in ("text", "best")
     )
+    if trivial is not None:
+        beside = trivial.reindex(text.index if index == "dataset" else text.columns).map(format_number).to_numpy()
+        text = text.set_axis(text.index.astype(str)).set_axis(text.columns.astype(str), axis=1)
+        text = (
+            text.assign(**{TRIVIAL: beside})
+            if index == "dataset"
+            else pd.concat(
+                [text[: MAX_ROWS - 1], pd.DataFrame([beside], [TRIVIAL], text.columns), text[MAX_ROWS - 1 :]]
+            )
+        )
     caption = f"Mean (standard deviation) over seeds.{f' The {declared.best} on each data set is in bold.' * contest}"
     if len(text) > MAX_ROWS:
         caption += f" Shown are the first {MAX_ROWS} of {len(text):,} rows; the CSV form has all."
     rows = [[str(name), *row] for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)]
     header, places = [index, *map(str, text.columns)], np.argwhere(bold.eq(True).to_numpy()).tolist()
-    bold_cells = {(row, column + 1) for row, column in places}
+    bold_cells = {(row, column + 1) for row, column in places if text.index[row] != TRIVIAL}
     return Table(f"mean-{measure}", declared.title, caption, data, header, rows[:MAX_ROWS], bold_cells)
 
 
 def criterion(results: Results) -> str:
-    """What picks the best configuration: e_v if every run has one, which leaves e_g an honest estimate."""
+    """What ranks configurations: the first of these that every run has."""
     if results.mixes_encodings:
-        return "error_rate"
-    return "e_v" if "e_v" in results.measures and results.runs["e_v"].notna().all() else "e_g"
-
-
-def selection_note(results: Results) -> str:
-    if (measure := criterion(results)) == "e_v":
-        return "Configurations are picked by e_v, so their e_g is untouched by the choice."
-    advice = " Set validation_fraction to pick by e_v instead." * (measure == "e_g")
-    return f"Picking the best configuration by {measure} flatters it, since the same patterns choose and judge.{advice}"
+        return "error_rate" if "error_rate" in results.measures else "train_error_rate"
+    return next(
+        (name for name in ("e_v", "e_g") if name in results.measures and results.runs[name].notna().all()), "e_t"
+    )
 
 
 def rank_in_dataset(results: Results, measure: str, ties: str = "first") -> pd.Series:
@@ -78,10 +90,15 @@ def extremes(results: Results, best: bool) -> pd.DataFrame:
 
 
 def extremes_table(results: Results, best: bool) -> Table:
-    data = extremes(results, best).drop(columns="config_id").dropna(axis=1, how="all")
-    word = "best" if best else "worst"
-    caption = f"By mean {criterion(results)}. {selection_note(results) if best else ''}".strip()
-    return Table.of(word, f"The {word} configuration on each data set", caption, data)
+    flattered = [name for name in results.measures if best and (results.declared[name].held_out or name == "e_v")]
+    data = extremes(results, best).drop(columns=["config_id", *flattered])
+    word, caption = "best" if best else "worst", f"By mean {criterion(results)}."
+    if best and "e_g" in results.measures:
+        data["e_g when picked on other rows"] = (
+            data["dataset"].astype(str).map(picking.honest_scores(results).to_dict())
+        )
+        caption += f" {PICKED_ANEW}"
+    return Table.of(word, f"The {word} configuration on each data set", caption, data.dropna(axis=1, how="all"))
 
 
 def extent(levels: pd.Series) -> str:

@@ -8,9 +8,11 @@ import numpy as np
 from common import QUICK
 
 from swarmsweep.core.arrays import Call, aligned
-from swarmsweep.trainer.problems.network.data import Dataset, network_for, split_sizes
+from swarmsweep.trainer.problems.network.data import network_for
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.problems.network.routes import route_for, routed
 from swarmsweep.trainer.problems.network.settings import NetworkSettings
+from swarmsweep.trainer.problems.network.splits import training_rows
 
 BLOCK_VALUES = (4_000, 16_000, 50_000, 150_000)
 CHUNK_SAMPLES = (128, 240, 496, 1008)
@@ -25,7 +27,7 @@ def _seconds(calls: Sequence[Call]) -> float:
 def evaluation_seconds(data: Dataset, settings: NetworkSettings, with_output_layer: bool = False) -> float:
     """The first layer's matmul and activation for one network, at the best of a few block shapes."""
     network = routed(network_for(data, settings), route_for(data, settings))
-    patterns = split_sizes(len(data.inputs), settings)[0]
+    patterns = training_rows(data, settings)
     (inputs, units, *_), planes = network.sizes, 2 if network.hidden.expand_inputs else 1
     if network.hidden.linear:  # its layers multiply out into one
         units = network.outputs

@@ -12,7 +12,8 @@ from swarmsweep.core.arrays import Array
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.optimisers.topology import neighbours
 from swarmsweep.trainer.problems.network.architecture import Network
-from swarmsweep.trainer.problems.network.data import Dataset, Samples, Split, network_for
+from swarmsweep.trainer.problems.network.data import Samples, Split, network_for
+from swarmsweep.trainer.problems.network.dataset import Dataset
 
 os.environ["LOG_CFG"] = str(Path(__file__).with_name("pyswarms_logging.yaml"))
 

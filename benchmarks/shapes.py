@@ -22,7 +22,8 @@ from swarmsweep.study.resolve import resolve
 from swarmsweep.trainer import cost
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.problem import problem_for
-from swarmsweep.trainer.problems.network.data import Dataset, Split
+from swarmsweep.trainer.problems.network.data import Split
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.training import Training, groups, train
 
 RANGES = ((50, 100_000), (1, 100), (2, 200), (5, 500))  # rows, inputs, hidden, particles

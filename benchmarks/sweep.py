@@ -19,7 +19,7 @@ from common import ARGUMENTS, Site, bundled, cluster, laptop, print_header, prin
 
 from swarmsweep.study.file import parse
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.training import train
 
 CORES = 2

@@ -18,7 +18,7 @@ from common import ARGUMENTS, QUICK, bundled, print_header, print_row
 from swarmsweep.datasets.built_in import built_in
 from swarmsweep.study.file import parse
 from swarmsweep.trainer.optimiser import Run
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.problems.network.routes import LITERT, available_routes
 from swarmsweep.trainer.training import train
 from swarmsweep.worker.machine import cpu_name

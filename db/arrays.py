@@ -1,9 +1,10 @@
 """Data sets, checkpoints and weights as bytes, in numpy's own formats. Nothing is ever pickled."""
 
+import dataclasses
 import io
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,8 +27,9 @@ def unpack(content: bytes) -> dict[str, Array]:
 def store_dataset(session: Session, dataset_id: str, data: ProblemData) -> None:
     if session.run("SELECT 1 FROM dataset WHERE id = :id", id=dataset_id).first():
         return
-    arrays = {name: value for name, value in vars(data).items() if isinstance(value, np.ndarray)}
-    description = {name: value for name, value in vars(data).items() if name not in arrays}
+    values = {each.name: getattr(data, each.name) for each in dataclasses.fields(cast(Any, data))}
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    description = {name: value for name, value in values.items() if name not in arrays}
     bulk.insert(
         session, "dataset", ("id", "description", "arrays"), [(dataset_id, json.dumps(description), pack(arrays))]
     )

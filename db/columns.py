@@ -15,7 +15,9 @@ from swarmsweep.db.connection import Session
 TRACED, FINAL = "traced measure", "final measure"  # the other kinds are the types of parameters
 
 # These have columns in `result` and `network`. Every other measure is rows of `measure`, so it needs no migration.
-RESULT_MEASURES = ("e_t", "e_g", "rho_f", "diversity", "error_rate", "train_error_rate", "e_v")
+SCORES = ("accuracy", "balanced_accuracy", "f1", "auc", "log_loss", "rmse", "mae", "r2")
+RESULT_MEASURES = ("e_t", "e_g", "rho_f", "diversity", "error_rate", "train_error_rate", "e_v", *SCORES)
+HALVES = ("e_g_half_1", "e_g_half_2")  # in `result`, and in no view
 MEMBER_MEASURES = ("e_t", "e_g", "error_rate", "train_error_rate")
 USUAL_TRACES = ("e_t", "e_g", "diversity")  # an export has them even if its runs do not
 
@@ -58,6 +60,8 @@ def measures(session: Session) -> dict[str, Measure]:
 def add(session: Session, columns: Iterable[Column]) -> bool:
     """Return whether any was new. None is ever removed, so that clients with other plug-ins can share a database."""
     before, new = {column.name: column for column in known(session)}, set()
+    for name in before.keys() & {*RESULT_MEASURES, "fold"}:
+        _rename_plugin_column(session, name)
     for column in columns:
         if column.name in RESULT_MEASURES or (stored := before.get(column.name)) == column:
             continue

@@ -8,7 +8,7 @@ from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.settings import Settings
 from swarmsweep.db import columns, setups
 from swarmsweep.db.bulk import chunks
-from swarmsweep.db.columns import MEMBER_MEASURES, RESULT_MEASURES, USUAL_TRACES
+from swarmsweep.db.columns import HALVES, MEMBER_MEASURES, RESULT_MEASURES, USUAL_TRACES
 from swarmsweep.db.connection import Result, Row, Session
 from swarmsweep.db.provenance import Segment, from_json
 from swarmsweep.db.views import measure_values, select_list
@@ -54,7 +54,7 @@ def finished_runs(session: Session, study_id: int) -> Result:
     measures = select_list(measure_values(name for name in columns.measures(session) if name in in_use))
     return session.run(
         f"""SELECT dataset, position, seed, fold, result.run_id, overflowed, seconds, iterations AS iterations_done,
-            evaluations AS evaluations_done, {measures}
+            evaluations AS evaluations_done, {measures}, {", ".join(HALVES)}
         FROM study_run JOIN result USING (run_id) WHERE study_id = :id""",
         id=study_id,
     )
@@ -62,7 +62,7 @@ def finished_runs(session: Session, study_id: int) -> Result:
 
 def results_view(session: Session, study: str, names: Iterable[str]) -> Result:
     selected = ", ".join(f'"{name}"' for name in names)
-    sql = f"SELECT {selected} FROM results WHERE study = :study ORDER BY dataset, config_id, seed"
+    sql = f"SELECT {selected} FROM results WHERE study = :study ORDER BY dataset, config_id, seed, fold"
     return session.stream(sql, study=study)
 
 

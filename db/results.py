@@ -9,11 +9,13 @@ import numpy as np
 from swarmsweep.core.versions import KERNEL_VERSION
 from swarmsweep.db import bulk, provenance
 from swarmsweep.db.claims import Claim, lock_held
-from swarmsweep.db.columns import MEMBER_MEASURES, RESULT_MEASURES
+from swarmsweep.db.columns import HALVES, MEMBER_MEASURES, RESULT_MEASURES
 from swarmsweep.db.connection import Session
 from swarmsweep.db.provenance import Segment
 from swarmsweep.db.reading import StoredRun
 from swarmsweep.trainer.outcome import Outcome
+
+_COLUMNS = (*RESULT_MEASURES, *HALVES)
 
 
 class Finished(NamedTuple):
@@ -35,7 +37,7 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
         results.append(
             {
                 "run_id": claim.run_id,
-                **{name: outcome.measures.get(name) for name in RESULT_MEASURES},
+                **{name: outcome.measures.get(name) for name in _COLUMNS},
                 "overflowed": outcome.overflowed,
                 "seconds": seconds,
                 "iterations": len(outcome.traces["e_t"]),
@@ -53,7 +55,7 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
         optional += [
             (claim.run_id, name, value)
             for name, value in outcome.measures.items()
-            if value is not None and name not in RESULT_MEASURES
+            if value is not None and name not in _COLUMNS
         ]
         for member, (weights, errors) in enumerate(zip(outcome.weights, outcome.members, strict=True)):
             networks.append((claim.run_id, member, weights.tobytes(), *map(errors.get, MEMBER_MEASURES)))
@@ -68,7 +70,7 @@ def commit(session: Session, finished: Mapping[Claim, Finished], worker_id: str)
 def load_outcome(session: Session, run: StoredRun) -> Outcome:
     """A finished run's outcome, as the trainer gave it."""
     run_id, precision = run.run_id, run.setup.settings.precision
-    sql = f"SELECT {', '.join(RESULT_MEASURES)}, overflowed, evaluations, CAST(model AS text) FROM result"
+    sql = f"SELECT {', '.join(_COLUMNS)}, overflowed, evaluations, CAST(model AS text) FROM result"
     *measures, overflowed, evaluations, model = session.run(f"{sql} WHERE run_id = :id", id=run_id).one()
     names = session.run("SELECT name FROM trace WHERE run_id = :id", id=run_id).scalars().all()
     optional = session.run("SELECT name, value FROM measure WHERE run_id = :id", id=run_id).all()
@@ -76,7 +78,7 @@ def load_outcome(session: Session, run: StoredRun) -> Outcome:
         f"SELECT weights, {', '.join(MEMBER_MEASURES)} FROM network WHERE run_id = :id ORDER BY member", id=run_id
     ).all()
     return Outcome(
-        dict(zip(RESULT_MEASURES, measures, strict=True)) | {row.name: row.value for row in optional},
+        dict(zip(_COLUMNS, measures, strict=True)) | {row.name: row.value for row in optional},
         bool(overflowed),
         evaluations,
         weights=np.array([np.frombuffer(row.weights, precision) for row in members]),

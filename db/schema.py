@@ -37,7 +37,7 @@ def open_database(location: str | Path, upgrade_file: bool = True) -> Database:
         if (revision := revision_of(database)) == newest_revision():
             return database
         if revision and database.sqlite and not (upgrade_file and database.writable):
-            database.use_copy(_migrate)
+            database.use_copy(_upgrade)
             return database
         with database.read() as session:  # before the first write, which itself changes a SQLite file
             _check_names_are_free(session)
@@ -49,7 +49,7 @@ def open_database(location: str | Path, upgrade_file: bool = True) -> Database:
                     log.warning("Upgrading %s, which older versions of swarmsweep then cannot open.", database)
                 else:
                     log.info("Creating a new database: %s", database)
-                _migrate(session)
+                (_upgrade if revision else _migrate)(session)
         return database
     except BaseException:
         database.close()
@@ -118,6 +118,13 @@ def _check_no_workers(session: Session) -> None:
             f"This swarmsweep needs to upgrade the database, but workers of an older one are running on "
             f"{hosts}. Stop them first: their runs resume afterwards."
         )
+
+
+def _upgrade(session: Session) -> None:
+    from swarmsweep.db.backfill import add_scores
+
+    _migrate(session)
+    add_scores(session)
 
 
 def _migrate(session: Session) -> None:

@@ -14,7 +14,7 @@ from swarmsweep.db.sqlite_functions import STEP_DIGITS
 
 Select = dict[str, str]  # expressions, by the name of their column
 
-_NAMES = {name: f"study_run.{name}" for name in ("study", "run_id", "dataset", "config_id", "variant", "seed")}
+_NAMES = {name: f"study_run.{name}" for name in ("study", "run_id", "dataset", "config_id", "variant", "seed", "fold")}
 _STATE = "CASE WHEN lease_until < {now} THEN 'pending' ELSE state END"  # a lapsed lease is not yet freed
 _FINISHED = "study_run JOIN setup ON setup.id = study_run.setup_id JOIN result ON result.run_id = study_run.run_id"
 _OUR_VIEW_MARKERS = ("study_run", "study_seed", "replicate.seed", "result.iterations")  # of any release

@@ -12,6 +12,7 @@ from swarmsweep.db.schema import dry_run_session, open_database
 from swarmsweep.db.submission import RunEstimate
 from swarmsweep.scheduler import submit
 from swarmsweep.scheduler.timing import Timing
+from swarmsweep.study import decidable
 from swarmsweep.study.study import Study
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Platform:
 
     def submit(self, study: Study) -> submit.Submitted:
         submitted = submit.submit(self.database, study)
-        _log_data_notes(study)
+        _log_notes(study)
         if self.queue:
             from swarmsweep.scheduler.reconcile import publish_study
 
@@ -59,7 +60,9 @@ class Platform:
         return submitted
 
 
-def _log_data_notes(study: Study) -> None:
+def _log_notes(study: Study) -> None:
+    for warning in decidable.warnings(study):
+        log.warning("%s", warning)
     for name, source in study.datasets.items():
         for note in source.notes[:MAX_NOTES]:
             log.warning("%s: %s", name, note)
@@ -69,6 +72,6 @@ def _log_data_notes(study: Study) -> None:
 
 def estimate(db: str, study: Study) -> RunEstimate:
     """A dry run. It neither creates a database nor upgrades one."""
-    _log_data_notes(study)
+    _log_notes(study)
     with dry_run_session(db) as session:
         return submit.dry_run(session, study)

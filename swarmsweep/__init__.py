@@ -11,12 +11,13 @@ if TYPE_CHECKING:
 
 _MODULES = {
     **dict.fromkeys(("make_study", "run", "submit", "results", "traces", "sql", "connect"), "api.functions"),
-    **dict.fromkeys(("compare", "report", "predict"), "api.functions"),
+    **dict.fromkeys(("compare", "report", "predict", "predictions", "weights"), "api.functions"),
     **dict.fromkeys(("SwarmClassifier", "SwarmRegressor"), "_estimators"),
     **dict.fromkeys(("Optimiser", "Group", "SWARM_SIZE"), "trainer.optimiser"),
     **dict.fromkeys(("Parameter", "takes"), "core.parameters"),
     "Activation": "trainer.problems.network.activations",
     "Fit": "trainer.problems.network.fit",
+    **dict.fromkeys(("Loss", "Penalty"), "trainer.problems.network.losses"),
     "Measure": "core.measures",
     "Pso": "trainer.optimisers.pso",
     "Snapshot": "trainer.problems.network.measures",

@@ -1,6 +1,6 @@
 """The trainer as scikit-learn estimators. They train in this process, and store nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from swarmsweep.trainer.limits import check_feasible
 from swarmsweep.trainer.model import Model
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.problem import problem_for
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.training import train
 
 try:
@@ -31,7 +31,7 @@ class _SwarmEstimator(BaseEstimator):
         self,
         *,
         algorithm: str = "pso",
-        hidden: int = 10,
+        hidden: int | Sequence[int] = 10,
         activation: str = "sigmoid",
         evaluations: int = 50_000,
         swarm_size: int | None = None,
@@ -62,11 +62,10 @@ class _SwarmEstimator(BaseEstimator):
             parameter_table({k: np.asarray(v).tolist() for k, v in each.items() if v is not None}, type(self).__name__)
             for each in (own, more)
         ]
-        # Every row trains. The trainer needs a generalisation pattern, and gets a copy that nothing reads.
-        rows = np.append(chance.permutation(len(inputs)), 0)
+        rows = chance.permutation(len(inputs))
         task, labels = "classification" if classes else "regression", [str(code) for code in range(classes)]
         data = Dataset(task, inputs[rows], targets[rows].astype(float), (), (), labels)
-        settings = resolve(data, [*layers, {"split": "ordered", "train_fraction": 1 - 1 / len(rows)}])
+        settings = resolve(data, [*layers, {"split": "ordered", "train_fraction": 1.0, "folds": None}])
         check_scales(data)
         check_feasible("the data", problem_for(data, settings))
         with threadpool_limits(1):
@@ -74,9 +73,9 @@ class _SwarmEstimator(BaseEstimator):
         self.model_ = Model(dict(settings), outcome.model, outcome.weights, classes)
         self.loss_curve_ = outcome.traces["e_t"]
 
-    def _answers(self, inputs: Any) -> Array:
+    def _checked(self, inputs: Any) -> Array:
         check_is_fitted(self)
-        return self.model_.predict(validate_data(self, inputs, reset=False, dtype=float, ensure_all_finite="allow-nan"))
+        return np.asarray(validate_data(self, inputs, reset=False, dtype=float, ensure_all_finite="allow-nan"))
 
 
 class SwarmClassifier(ClassifierMixin, _SwarmEstimator):
@@ -105,8 +104,13 @@ class SwarmClassifier(ClassifierMixin, _SwarmEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        codes = self._answers(X)
-        return self.classes_[codes]
+        X = self._checked(X)
+        return self.classes_[self.model_.predict(X)]
+
+    def predict_proba(self, X: Any) -> Any:
+        """A column for each of `classes_`. They are best calibrated under params={"loss": "cross_entropy"}."""
+        X = self._checked(X)
+        return self.model_.probabilities(X)
 
 
 class SwarmRegressor(RegressorMixin, _SwarmEstimator):
@@ -129,4 +133,5 @@ class SwarmRegressor(RegressorMixin, _SwarmEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        return self._answers(X).reshape(-1, *self._target_shape)
+        X = self._checked(X)
+        return self.model_.predict(X).reshape(-1, *self._target_shape)

@@ -10,6 +10,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
 LAST_WORDS = {
     "chaos": "0 lost, 0 duplicated, 0 different",
+    "claims": "picked by e_v",
+    "controls": "a tenth of the budget",
     "interfaces": "| 200 × 8 |",
     "scale": "most attempts",
     "shapes": "| abalone |",

@@ -73,7 +73,7 @@ def _over_training(
 
 
 def errors(results: StoredResults) -> Chart:
-    styles = {"e_g": "-", "e_t": "--"}
+    styles = {name: style for name, style in {"e_g": "-", "e_t": "--"}.items() if name in results.measures}
 
     def draw(axes: Axes, x: Array, read: Reader, colour: str) -> None:
         for name, style in styles.items():

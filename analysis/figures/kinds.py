@@ -26,7 +26,9 @@ class Options(NamedTuple):
 
 
 def _ranks(results: StoredResults, options: Options) -> Chart:
-    if found := ranks.chart(compare(results, options.comparison(results))):
+    spec = options.comparison(results)
+    declared = (each for each in results.declared_comparisons if (each.by, each.metric) == (spec.by, spec.metric))
+    if found := ranks.chart(compare(results, next(declared, spec))):
         return found
     raise SwarmsweepError(
         f"A critical-difference diagram needs two data sets or more, at most {ranks.MAX_LEVELS} levels, "

@@ -28,8 +28,22 @@ from swarmsweep.study.study import Study
 
 if TYPE_CHECKING:
     from swarmsweep.analysis.comparison import Comparison
+    from swarmsweep.analysis.prediction import Predictor
 
-__all__ = ["compare", "connect", "make_study", "predict", "report", "results", "run", "sql", "submit", "traces"]
+__all__ = [
+    "compare",
+    "connect",
+    "make_study",
+    "predict",
+    "predictions",
+    "report",
+    "results",
+    "run",
+    "sql",
+    "submit",
+    "traces",
+    "weights",
+]
 
 Location = str | Path | None
 
@@ -214,7 +228,7 @@ def compare(
         metric: The measure to compare.
         db: As in `run`.
         options: Those of the command, with underscores: `test`, `correction`, `control`, `alternative`, `centre`,
-            `scale`, `alpha`, `at_evaluations`, `datasets` and `where` (a dict).
+            `scale`, `alpha`, `at_evaluations`, `equal_budgets`, `datasets` and `where` (a dict of levels or lists).
 
     The result prints as sentences. It has `notes`, and the DataFrames `per_dataset`, `across`, `omnibus` and `ranks`.
 
@@ -230,7 +244,7 @@ def compare(
         return compare_levels(found, read_comparison(given, found.factors, found.datasets, found.measures, "compare"))
 
     if isinstance(study, pd.DataFrame):
-        return answer(results_from_dataframe(study, by))
+        return answer(results_from_dataframe(study, by, metric))
     with _opened(db) as database:
         return answer(load(database, study))
 
@@ -253,25 +267,63 @@ def report(name: str, out: str | Path = "report", db: Location = None, force: bo
         return write_report(database, name, Path(out), force)
 
 
-def predict(run_id: str, rows: pd.DataFrame | str | Path, db: Location = None) -> pd.DataFrame:
+def predict(
+    run_id: str, rows: pd.DataFrame | str | Path, db: Location = None, probabilities: bool = False
+) -> pd.DataFrame:
     """A run's answers, in the original labels and units: a column per target.
 
     Args:
         run_id: From `results`.
         rows: Raw rows with the training data's input columns, as a DataFrame or a file.
         db: As in `run`.
+        probabilities: Add a column p_CLASS for each class.
 
     >>> flower = pd.DataFrame({"sepal_length": [5], "sepal_width": [3.5], "petal_length": [1.4], "petal_width": [0.2]})
     >>> predict(results("clamps").nsmallest(1, "e_t")["run_id"].item(), flower).to_numpy().item()
     'setosa'
     """
+    predictor = _predictor(run_id, db)
+    if not isinstance(rows, pd.DataFrame):
+        return _with_typed_classes(predictor, predictor.on_rows(probabilities, path=rows), 1)
+    answers = _with_typed_classes(predictor, predictor.on_rows(probabilities, data=rows), 1)
+    return answers.set_axis(rows.index) if len(answers) == len(rows) else answers
+
+
+def _predictor(run_id: str, db: Location) -> "Predictor":
     from swarmsweep.analysis.prediction import Predictor
 
     with _opened(db) as database:
-        predictor = Predictor(database, run_id)
-    if isinstance(rows, pd.DataFrame):
-        answers = pd.DataFrame(predictor.on_rows(data=rows))
-        answers = answers.set_axis(rows.index) if len(answers) == len(rows) else answers
-    else:
-        answers = pd.DataFrame(predictor.on_rows(path=rows))
-    return answers.map(typed.get) if (typed := predictor.typed_classes()) else answers
+        return Predictor(database, run_id)
+
+
+def _with_typed_classes(predictor: "Predictor", answers: dict[str, list[Any]], columns: int) -> pd.DataFrame:
+    """The first `columns` hold labels."""
+    if typed := predictor.typed_classes():
+        answers |= {name: list(map(typed.get, answers[name])) for name in list(answers)[:columns]}
+    return pd.DataFrame(answers)
+
+
+def predictions(run_id: str, db: Location = None) -> pd.DataFrame:
+    """A run's answers on its held-out rows: `actual`, `predicted`, and `p_CLASS` for each class.
+
+    The index is a row's position in the data, from 0. Several targets give `actual_NAME` and `predicted_NAME`.
+
+    >>> list(predictions(results("clamps")["run_id"][0]))
+    ['actual', 'predicted', 'p_setosa', 'p_versicolor', 'p_virginica']
+    """
+    answers = (predictor := _predictor(run_id, db)).on_held_out_rows()
+    index = pd.Index(answers.pop("row"), name="row")
+    return _with_typed_classes(predictor, answers, 2).set_axis(index)
+
+
+def weights(run_id: str, db: Location = None) -> pd.DataFrame:
+    """A row for each weight of a run's networks: `member`, `layer`, `unit`, `input` and `weight`.
+
+    They work on scaled values. `attrs` has `input_scale` and `target_scale`, each as factors and offsets.
+
+    >>> weights(results("clamps")["run_id"][0]).groupby("layer").size().tolist()
+    [40, 27]
+    """
+    frame = pd.DataFrame((predictor := _predictor(run_id, db)).weights())
+    frame.attrs = {name: predictor.model.description[name] for name in ("input_scale", "target_scale")}
+    return frame

@@ -16,7 +16,10 @@ from swarmsweep.core.formatting import printable
 Datasets = Annotated[
     list[str] | None, typer.Option("--dataset", metavar="NAME", help="Only this data set. Repeatable.")
 ]
-Where = Annotated[list[str] | None, typer.Option(metavar="FACTOR=LEVEL", help="Only runs at this level. Repeatable.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FACTOR=LEVEL", help="Only runs at this level. Repeatable, also for one factor."),
+]
 By = Annotated[
     str | None, typer.Option(metavar="FACTOR", help="A factor of the study, or config_id. Default: its only one.")
 ]
@@ -37,10 +40,13 @@ class FileFormat(StrEnum):
     parquet = "parquet"
 
 
-def _levels(where: list[str] | None) -> dict[str, str]:
+def _levels(where: list[str] | None) -> dict[str, list[str]]:
     if wrong := [text for text in where or () if "=" not in text]:
         raise SwarmsweepError(f"--where takes FACTOR=LEVEL, not {wrong[0]!r}.")
-    return {factor.strip(): level.strip() for factor, _, level in (text.partition("=") for text in where or ())}
+    levels: dict[str, list[str]] = {}
+    for factor, _, level in (text.partition("=") for text in where or ()):
+        levels.setdefault(factor.strip().lower(), []).append(level.strip())
+    return levels
 
 
 def report(
@@ -81,6 +87,7 @@ def compare(
     at_evaluations: Annotated[
         int | None, typer.Option(metavar="N", help="Compare at this budget, from the traces.")
     ] = None,
+    equal_budgets: Annotated[bool, typer.Option(help="Compare levels at the smallest of their budgets.")] = True,
     datasets: Datasets = None,
     where: Where = None,
     format: Annotated[
@@ -99,7 +106,13 @@ def compare(
     results = load(opened(db), name)
     options = {
         **{"by": by, "metric": metric, "test": test, "correction": correction, "control": control},
-        **{"alternative": alternative, "centre": centre, "scale": scale, "alpha": alpha},
+        **{
+            "alternative": alternative,
+            "centre": centre,
+            "scale": scale,
+            "alpha": alpha,
+            "equal_budgets": equal_budgets,
+        },
         **{"at_evaluations": at_evaluations, "datasets": datasets, "where": _levels(where)},
     }
     comparison = compare_levels(

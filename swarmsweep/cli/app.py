@@ -40,7 +40,7 @@ for command in (
     *(running.run, running.submit, running.worker, status.status),
     *(analysis.report, analysis.compare, analysis.plot, dashboard.dashboard, query.sql, analysis.export),
     *(manage.pause, manage.resume, manage.retry, manage.delete, manage.transfer, manage.replay),
-    *(data.predict, studies.init, studies.studies),
+    *(data.predict, data.predictions, data.weights, studies.init, studies.studies),
 ):
     app.command()(command)
 app.add_typer(data.app, name="datasets")

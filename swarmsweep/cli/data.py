@@ -1,10 +1,10 @@
-"""`datasets`, `datasets check` and `predict`."""
+"""`datasets`, `datasets check`, `predict`, `predictions` and `weights`."""
 
 import csv
 import gc
 import io
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,9 @@ from swarmsweep.cli.database import opened
 from swarmsweep.cli.options import Db, Force, RunId
 from swarmsweep.cli.output import print_table
 from swarmsweep.core.formatting import format_number, join_names, pluralise, printable
+
+if TYPE_CHECKING:
+    from swarmsweep.db.connection import Database
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -60,6 +63,8 @@ def check(
     target: Annotated[list[str] | None, _columns("A name, or a position from 1 (-1 is the last).")] = None,
     task: Annotated[str | None, typer.Option(help="classification, regression or series.")] = None,
     lags: Annotated[str | None, typer.Option(help="For a series: a count, or a list such as 1,7,13.")] = None,
+    test: Annotated[str | None, typer.Option(metavar="FILE", help="The rows that measure generalisation.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that share it stay on one side.")] = None,
     ignore: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
     keep: Annotated[list[str] | None, _columns("Use this column as it is, whatever it looks like.")] = None,
     categorical: Annotated[list[str] | None, _columns("Read this column as labels.")] = None,
@@ -94,6 +99,8 @@ def check(
 
     coded = f" ({data.coded_inputs} once one-hot coded)" if data.categories else ""
     size = f"{pluralise(len(data.inputs), 'row')}, {pluralise(len(data.input_names), 'input')}{coded}"
+    size += f", {data.test_rows:,} rows to test" * bool(data.test_rows)
+    size += "" if data.groups is None else f", {pluralise(data.groups.max() + 1, 'group')}"
     print(f"{data.task}: {size}, {pluralise(int(np.isnan(data.inputs).sum()), 'missing cell')}\n")
     rows = []
     for role, names, values, labelled in (
@@ -113,15 +120,22 @@ def check(
     for note in notes:
         typer.echo(printable(f"Note: {note}"), err=True)
     if defaults:
-        print("\nThe file declares " + ", ".join(f"{key} = {format_number(value)}" for key, value in defaults.items()))
+        print(
+            "\nThe file sets the defaults "
+            + ", ".join(f"{key} = {format_number(value)}" for key, value in defaults.items())
+        )
     print(f"\ndatasets = [{printable(entry.as_toml())}]")
     gc.freeze()  # spares the collection at exit
+
+
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here. Default: print it.")]
 
 
 def predict(
     run_id: RunId,
     file: DataFile,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here. Default: print it.")] = None,
+    out: Out = None,
+    probabilities: Annotated[bool, typer.Option("--probabilities", help="Add p_CLASS for each class.")] = False,
     header: Header = None,
     decimal: Decimal = None,
     sheet: SheetName = None,
@@ -133,16 +147,36 @@ def predict(
 
     The answers come as CSV, a row for each row of FILE, in the original labels and units.
     """
-    from swarmsweep.analysis.output import Writer
     from swarmsweep.analysis.prediction import Predictor
+
+    predictor = Predictor(database := opened(db), run_id)
+    answers = predictor.on_rows(probabilities, path=file, header=header, decimal=decimal, sheet=sheet, member=member)
+    _write_csv(answers, out, database, force, Path(file))
+
+
+def predictions(run_id: RunId, out: Out = None, force: Force = False, db: Db = DEFAULT_DB) -> None:
+    """Give a run's answers on its held-out rows as CSV, with the truth and any probabilities."""
+    from swarmsweep.analysis.prediction import Predictor
+
+    _write_csv(Predictor(database := opened(db), run_id).on_held_out_rows(), out, database, force)
+
+
+def weights(run_id: RunId, out: Out = None, force: Force = False, db: Db = DEFAULT_DB) -> None:
+    """Give a run's weights as CSV, a row for each. They work on scaled values."""
+    from swarmsweep.analysis.prediction import Predictor
+
+    _write_csv(Predictor(database := opened(db), run_id).weights(), out, database, force)
+
+
+def _write_csv(
+    columns: dict[str, list[Any]], out: Path | None, database: "Database", force: bool, *inputs: Path
+) -> None:
+    from swarmsweep.analysis.output import Writer
     from swarmsweep.core.formatting import escape_formula
 
-    answers = Predictor(database := opened(db), run_id).on_rows(
-        path=file, header=header, decimal=decimal, sheet=sheet, member=member
-    )
-    lines = [list(answers), *zip(*answers.values(), strict=True)]
+    lines = [list(columns), *zip(*columns.values(), strict=True)]
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(escape_formula, line) for line in lines)
     if out:
-        Writer.beside(database, force, Path(file)).save({out: text.getvalue().encode()})
+        Writer.beside(database, force, *inputs).save({out: text.getvalue().encode()})
     else:
         print(text.getvalue(), end="")

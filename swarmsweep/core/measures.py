@@ -21,7 +21,8 @@ class Measure:
         final: A function of a finished run's `Fit`. It returns a number, or None if the measure does not apply.
         each_iteration: In place of `final`, a function of a `Snapshot` that returns one number per run.
         parameters: Their values are passed to that function as keywords. Default: those that it `takes`.
-        traced, optional: For built-in measures: recorded by the loop itself; taken only where `measures` names it.
+        traced, optional, on_request: For built-in measures: traced by the loop itself; taken only where `measures`
+            names it; always taken, but traced only there.
 
     >>> worst = Measure("worst_miss", "largest error", final=lambda fit: abs(fit.generalisation.residuals).max())
     >>> worst.best, worst.traced
@@ -39,6 +40,7 @@ class Measure:
     parameters: tuple[Parameter, ...] = ()
     traced: bool = False
     optional: bool = False
+    on_request: bool = False
 
     def __post_init__(self) -> None:
         if self.better not in ("lower", "higher") or (self.final and self.each_iteration):

@@ -41,6 +41,8 @@ class Parameter:
     component: str | None = None  # its value names a component of this kind in the registry
     accepts: Callable[[Any], bool] | None = None  # which components of that kind
     many: bool = False  # it names several, joined by commas so that they fit one column
+    sequence: bool = False  # it may be a list of numbers, joined by hyphens
+    none_is_infinite: bool = False  # so that "none" is its largest level
 
     def default_for(self, settings: Mapping[str, Any]) -> Any:
         return self.default(settings) if callable(self.default) else self.default

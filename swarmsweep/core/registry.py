@@ -17,7 +17,7 @@ class Plugin(NamedTuple):
 
 
 class Registry:
-    """Components by kind and name. The kinds: problem, optimiser, topology, activation, loss, splitter, measure."""
+    """Components by kind and name. The kinds: problem, optimiser, topology, activation, loss, penalty, measure."""
 
     def __init__(self) -> None:
         self.components: dict[str, dict[str, Any]] = defaultdict(dict)

@@ -117,14 +117,19 @@ class Settings(_Fields):
                                 only_if=when("stop", "target_error"), per_run=True)
     generator: str = choice("source of random numbers", "sfc64", "mt19937")
     precision: str = choice("float type of the search", "float32", "float64")
-    measures: str | None = field(None, "optional measures, as a list", component="measure", many=True,
-                                 accepts=lambda measure: measure.optional)
+    measures: str | None = field(None, "optional measures and traces, as a list", component="measure", many=True,
+                                 accepts=lambda measure: measure.optional or measure.on_request)
     # fmt: on
 
     @property
     def swarm_size(self) -> int:
         """1 for an optimiser without a population."""
         return self._values.get("swarm_size", 1)
+
+    @property
+    def fold_count(self) -> int:
+        """Replicates for each seed."""
+        return self._values.get("folds") or 1
 
     @property
     def plugin_versions(self) -> dict[str, str]:

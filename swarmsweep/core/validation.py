@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any
 
@@ -84,8 +85,13 @@ def checked(parameter: Parameter, value: Any, where: str) -> Any:
     if parameter.many:
         names = value if isinstance(value, list) else value.split(",") if isinstance(value, str) else [value]
         return ",".join(sorted({known_name(name, choices, str(parameter.component), where) for name in names})) or None
-    if choices or parameter.kind is str:
-        return known_name(value, choices, "value", where) if choices else label(value, where)
+    if choices or parameter.component:
+        return known_name(value, choices, "value", where)
+    if parameter.kind is str:
+        return label(value, where)
+    if parameter.sequence and isinstance(value, list) and value:
+        numbers = [checked(replace(parameter, sequence=False), each, where) for each in value]
+        return numbers[0] if len(numbers) == 1 else "-".join(map(str, numbers))
     try:
         msgspec.convert(value, _constrained(parameter.kind, *_bounds(parameter).items()))
     except msgspec.ValidationError:
@@ -120,7 +126,6 @@ def parameter_table(value: Any, where: str) -> dict[str, Any]:
     if "evaluations" in given and "iterations" in given:
         raise SwarmsweepError(f"{where} sets both evaluations and iterations: give one of them.")
     for name, each in given.items():
-        if isinstance(each, list) and not registry.parameters[name].many:
-            layers = " For several hidden layers, set hidden_layers." * (name == "hidden")
-            raise SwarmsweepError(f"{where}.{name} takes one value. To sweep a list, put it under [grid].{layers}")
+        if isinstance(each, list) and not (registry.parameters[name].many or registry.parameters[name].sequence):
+            raise SwarmsweepError(f"{where}.{name} takes one value. To sweep a list, put it under [grid].")
     return {name: checked(registry.parameters[name], each, f"{where}.{name}") for name, each in given.items()}

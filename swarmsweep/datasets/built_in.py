@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmsweep.core.arrays import Array
 from swarmsweep.datasets.series import lagged
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset
 
 
 class BuiltIn(NamedTuple):

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.datasets.tables.entry import Entry
 from swarmsweep.datasets.tables.reader import read_entry
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset
 
 URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/ozone/onehr.data"
 FILE_NAMES = ("onehr.data", "ozone.csv")

@@ -4,7 +4,7 @@ import numpy as np
 
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.trainer.problems.network.coding import MIN_WIDTH
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset
 
 MAX_INPUT = 1e300
 TARGET_WIDTHS = 1e-12, 1e18  # traces hold squared errors in these units, in float32

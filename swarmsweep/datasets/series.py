@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from swarmsweep.core.arrays import Array
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset
 
 
 def windows(series: Array, lags: Sequence[int]) -> Array:

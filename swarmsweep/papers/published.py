@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarmsweep.analysis.results import StoredResults, as_number
+from swarmsweep.analysis.results import Results, StoredResults, as_number
 from swarmsweep.analysis.summaries import statistics
 from swarmsweep.analysis.table import Table
 from swarmsweep.papers.studies import FILES
@@ -53,7 +53,7 @@ def _same_level(printed_level: str, ours: str) -> bool:
     return math.isclose(value, own, abs_tol=10.0**-decimals if decimals > 1 else 0)
 
 
-def beside(results: StoredResults, original: str) -> pd.DataFrame:
+def beside(results: Results, original: str) -> pd.DataFrame:
     """A row for each printed cell that has runs here."""
     configurations = results.means.drop_duplicates("config_id").to_dict("records")
 
@@ -75,9 +75,9 @@ def beside(results: StoredResults, original: str) -> pd.DataFrame:
     return cells[[*columns, "verdict"]]
 
 
-def agreement(cells: pd.DataFrame) -> tuple[int, int]:
-    """How many of the tested e_t and e_g means agree, and how many were tested."""
-    verdicts = cells.loc[cells["measure"].isin(["e_t", "e_g"]), "verdict"]
+def agreement(cells: pd.DataFrame, measure: str) -> tuple[int, int]:
+    """How many of its tested means agree, and how many were tested."""
+    verdicts = cells.loc[cells["measure"] == measure, "verdict"]
     return int((verdicts == AGREES).sum()), int(verdicts.isin([AGREES, DIFFERS]).sum())
 
 

@@ -1,18 +1,39 @@
 """A check that a method, ours or a plug-in's, keeps the promises that the platform rests on."""
 
+from contextlib import suppress
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.registry import registry
+from swarmsweep.core.settings import Settings
+from swarmsweep.core.validation import checked
 from swarmsweep.study.file import from_mapping
-from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.optimiser import Run, optimiser_of
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.training import Training, train
 
 SEEDS = 3
 ITERATIONS = 60
 PAUSES = (1, 25, 37)
+
+
+def _varied(settings: Settings, step: int) -> Settings:
+    """Runs of a sweep are stepped together although their per-run parameters differ."""
+    changes = {}
+    for name in registry.per_run.intersection(settings) if step else ():
+        parameter, value = registry.parameters[name], settings[name]
+        number = value or 0
+        tries: list[Any] = (
+            [number + step, number - step] if parameter.kind is int else [number * 1.1 + 0.1, (number or 1) * 0.9]
+        )
+        tries = [not value] if parameter.kind is bool else tries
+        for other in tries[:: 1 if step % 2 else -1]:
+            with suppress(SwarmsweepError):
+                changes[name] = checked(parameter, other, name)
+    varied = settings.replace(**changes)
+    return settings if optimiser_of(settings).objection(varied) else varied
 
 
 def check_method(**params: Any) -> None:
@@ -24,7 +45,8 @@ def check_method(**params: Any) -> None:
     >>> check_method(algorithm="gcpso", topology="von_neumann")
     """
     budget = {} if "evaluations" in params else {"iterations": ITERATIONS}
-    study = from_mapping({"datasets": ["iris", "henon"], "params": budget | params}, "", "check")
+    datasets = ["iris", "wdbc" if params.get("loss") == "cross_entropy" else "henon"]
+    study = from_mapping({"datasets": datasets, "params": budget | params}, "", "check")
 
     def expect(found: Outcome, expected: Outcome, fault: str) -> None:
         if differences := expected.differences(found):
@@ -32,7 +54,10 @@ def check_method(**params: Any) -> None:
 
     with threadpool_limits(1):
         for cell in study.cells():
-            data, runs = (study.datasets[cell.dataset].data, [Run(cell.settings, seed) for seed in range(SEEDS)])
+            data, runs = (
+                study.datasets[cell.dataset].data,
+                [Run(_varied(cell.settings, seed), seed) for seed in range(SEEDS)],
+            )
             alone = [train(data, [run])[0] for run in runs]
             fault = "The same run gives different results: take all random numbers from `group.uniforms`."
             expect(train(data, runs[:1])[0], alone[0], fault)

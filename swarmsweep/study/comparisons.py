@@ -35,7 +35,11 @@ class ComparisonSpec:
     control: Any = None
     at_evaluations: int | None = None
     datasets: Sequence[str] = ()
-    where: Mapping[str, Any] = field(default_factory=dict)
+    where: Mapping[str, Any] = field(default_factory=dict)  # a level for each factor, or a list of them
+    equal_budgets: bool = True
+
+    def levels_of(self, factor: str) -> list[str]:
+        return chosen if isinstance(chosen := self.where[factor], list) else [chosen]
 
 
 def read_comparison(
@@ -53,7 +57,7 @@ def read_comparison(
     for name, choices in (CHOICES | {"metric": (*measures, *registry.measures)}).items():
         if name in options:
             options[name] = known_name(options[name], choices, name, where)
-    for number in (_ALPHA, _BUDGET):
+    for number in (_ALPHA, _BUDGET, Parameter("equal_budgets", bool, True)):
         if number.name in options:
             options[number.name] = checked(number, options[number.name], f"{where}: {number.name}")
     if options.get("datasets"):
@@ -62,7 +66,10 @@ def read_comparison(
     if "control" in options:
         options["control"] = str(options["control"])
     levels = table(options.get("where", {}), f"{where}: where", factors, "factor")
-    options["where"] = {factor: str(level) for factor, level in levels.items()}
+    options["where"] = {
+        factor: list(map(str, level)) if isinstance(level, list | tuple) else str(level)
+        for factor, level in levels.items()
+    }
     return ComparisonSpec(**options)
 
 

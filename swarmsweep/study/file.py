@@ -98,7 +98,7 @@ def _read_dataset(value: Any, folder: Path) -> tuple[str, StudyData]:
 
     entry = Entry.read(value)
     data, notes, defaults, _ = read_entry(entry, folder)
-    return entry.name, StudyData(data, defaults, notes, entry.file(folder.absolute()))
+    return entry.name, StudyData(data, defaults, notes, entry.files(folder.absolute()))
 
 
 def _read_seeds(value: Any) -> Sequence[int]:

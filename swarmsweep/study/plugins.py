@@ -1,4 +1,4 @@
-"""Users' own optimisers, topologies, activations and measures, found through entry points."""
+"""Users' own optimisers, topologies, activations, losses, penalties and measures, found through entry points."""
 
 import logging
 import math
@@ -15,16 +15,19 @@ from swarmsweep.core.registry import Plugin, registry
 from swarmsweep.study import plugin_source
 from swarmsweep.trainer.optimiser import Optimiser
 from swarmsweep.trainer.problems.network.activations import Activation
+from swarmsweep.trainer.problems.network.losses import Loss, Penalty
 
 GROUPS = {
     "swarmsweep.optimisers": "optimiser",
     "swarmsweep.topologies": "topology",
     "swarmsweep.activations": "activation",
+    "swarmsweep.losses": "loss",
+    "swarmsweep.penalties": "penalty",
     "swarmsweep.measures": "measure",
 }
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")  # it becomes a column's name
 _RESERVED = {
-    *("study", "run_id", "dataset", "config_id", "variant", "seed", "overflowed", "seconds", "n", "iteration"),
+    *("study", "run_id", "dataset", "config_id", "variant", "seed", "fold", "overflowed", "seconds", "n", "iteration"),
     *("task", "points", "per_dataset", "plugins", "position", "place", "given", "level"),
 }
 
@@ -56,13 +59,19 @@ def validated(kind: str, name: str, component: Any) -> Any:
     """The component as the registry holds it. Raises ValueError if it cannot be registered."""
     if kind == "measure" and callable(component):
         component = Measure(name, each_iteration=component)
+    if (wrap := {"loss": Loss, "penalty": Penalty}.get(kind)) and callable(component):
+        component = wrap(component, parameters=parameters_of(component))
     fits = {
+        "loss": isinstance(component, Loss),
+        "penalty": isinstance(component, Penalty),
         "optimiser": isinstance(component, type) and issubclass(component, Optimiser) and hasattr(component, "state"),
         "activation": isinstance(component, Activation),
         "measure": isinstance(component, Measure) and (component.final or component.each_iteration),
     }
     if not fits.get(kind, callable(component)):
-        raise ValueError("it must be an Optimiser class with `state`, an Activation, a Measure or a function")
+        raise ValueError(
+            "it must be an Optimiser class with `state`, an Activation, Loss, Penalty or Measure, or a function"
+        )
     if not _NAME.fullmatch(name) or name in registry.components[kind] or name == "none":
         raise ValueError("its name is taken, or is not lower-case letters, digits and underscores")
     for column in [name] if kind == "measure" else getattr(component, "observes", ()):

@@ -22,7 +22,7 @@ class StudyData(NamedTuple):
     data: ProblemData
     defaults: Layer = MappingProxyType({})
     notes: Sequence[str] = ()  # what of its file was left out, and why
-    file: Path | None = None
+    files: Sequence[Path] = ()
 
 
 def resolve(data: ProblemData, layers: Iterable[Layer]) -> Settings:
@@ -35,6 +35,7 @@ def resolve(data: ProblemData, layers: Iterable[Layer]) -> Settings:
         given.update(layer)
     problem = problem_type(data.task)
     optimiser = registry.components["optimiser"][given.get("algorithm", registry.parameters["algorithm"].default)]
+    given = dict(problem.expanded(given))
     defaults = {**problem.defaults(data, given), **optimiser.defaults}
     settings = problem.settings_type.resolve(data.task, defaults | given)
     if objection := optimiser.objection(settings):

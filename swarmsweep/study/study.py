@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,7 +56,9 @@ class Study:
 
     @property
     def input_files(self) -> list[Path]:
-        return [file for file in (self.file, *(source.file for source in self.datasets.values())) if file]
+        return [
+            file for file in (self.file, *(file for source in self.datasets.values() for file in source.files)) if file
+        ]
 
     @property
     def factors(self) -> list[str]:
@@ -63,16 +66,29 @@ class Study:
 
     @property
     def size(self) -> int:
-        """The number of runs, or a little more if Sobol points on whole numbers coincide."""
-        return len(self.datasets) * len(self.seeds) * math.prod(axis.size for axis in self.axes)
+        """The number of runs, or more if Sobol points on whole numbers coincide, or only some runs have folds."""
+        replicates = len(self.seeds) * max(self.fold_counts, default=1)
+        return len(self.datasets) * replicates * math.prod(axis.size for axis in self.axes)
+
+    @cached_property
+    def fold_counts(self) -> set[int]:
+        """Every value that `folds` is given."""
+        layers = [self.params, *self.per_dataset.values()]
+        layers += [
+            each for variant in self.variants.values() for each in (variant.params, *variant.per_dataset.values())
+        ]
+        for axis in (axis for axis in self.axes if "folds" in axis.factors and axis.size <= MAX_RUNS):
+            layers += ({"folds": each} for each in {level[axis.factors.index("folds")] for level in axis.levels()})
+        return {layer["folds"] for layer in layers if layer.get("folds")}
 
     def replicates(self) -> Iterator[tuple[int, int, int]]:
-        """Rows of (replicate set, seed, fold)."""
-        return ((0, seed, 0) for seed in self.seeds)
+        """Rows of (replicate set, seed, fold). A set is named by its number of folds."""
+        for folds in (0, *self.fold_counts):
+            yield from ((folds, seed, fold) for seed in self.seeds for fold in range(folds or 1))
 
     def cells(self) -> Iterator[Cell]:
-        """Raises at the first one whose runs could not be carried out."""
-        factors, feasible = self.factors, set()
+        """Raises at the first one whose runs could not be carried out, or at the end if a setting had no effect."""
+        factors, feasible, unused = self.factors, set(), self._settings_that_must_apply()
         for position, values in enumerate(_cross(self.axes)):
             levels = dict(zip(factors, values, strict=True))
             config_id = format_config_id(levels)
@@ -85,7 +101,22 @@ class Study:
                 if (name, shape := settings.shape) not in feasible:
                     check_feasible(name, problem_for(source.data, settings))
                     feasible.add((name, shape))
-                yield Cell(name, position, config_id, levels, settings, shape)
+                if unused:
+                    unused = {
+                        (v, key) for v, key in unused if key not in settings or v not in (None, levels.get("variant"))
+                    }
+                yield Cell(name, position, config_id, levels, settings, shape, settings.get("folds") or 0)
+        for variant_name, key in sorted(unused, key=str):
+            where = f"variants.{variant_name}.{key}" if variant_name else f"The factor {key}"
+            raise SwarmsweepError(
+                f"{where} affects no run, since it does not apply with the other settings. Remove it."
+            )
+
+    def _settings_that_must_apply(self) -> set[tuple[str | None, str]]:
+        """Pairs of a variant, or None for a factor, and a parameter. Unused, it would disguise equal runs."""
+        return {(None, name) for name in self.factors if name != "variant"} | {
+            (name, key) for name, variant in self.variants.items() for key in variant.parameters()
+        }
 
     def check(self) -> None:
         """Refuse the study if any of its runs could not be carried out."""

@@ -3,7 +3,7 @@
 from swarmsweep.core.registry import registry
 from swarmsweep.trainer.diversity import DIVERSITY
 from swarmsweep.trainer.optimisers import backprop, cooperative_pso, gcpso, niche_pso, pso, topology
-from swarmsweep.trainer.problems.network import activations, data, losses, measures
+from swarmsweep.trainer.problems.network import activations, dataset, losses, measures
 from swarmsweep.trainer.problems.network.problem import NetworkProblem
 
 OPTIMISERS = {
@@ -18,6 +18,5 @@ registry.add("optimiser", OPTIMISERS)
 registry.add("topology", topology.TOPOLOGIES)
 registry.add("activation", activations.ACTIVATIONS)
 registry.add("loss", losses.LOSSES)
-registry.add("splitter", data.SPLITTERS)
 registry.add("measure", {measure.name: measure for measure in (*measures.MEASURES, DIVERSITY)})
-registry.add("problem", dict.fromkeys(data.TASKS, NetworkProblem))
+registry.add("problem", dict.fromkeys(dataset.TASKS, NetworkProblem))

@@ -25,12 +25,29 @@ class Model:
     def _scale(self, name: str) -> Scale:
         return Scale(*map(np.array, self.description[name]))
 
+    def _outputs(self, inputs: Array) -> tuple[Array, Scale, Array | None]:
+        coding = Coding(self.description["fills"], self.description["levels"])
+        scaled, target_scale = self._scale("input_scale").apply(coding.apply(inputs)), self._scale("target_scale")
+        codes = target_scale.apply(codebook(self.classes, self._settings.encoding)) if self.classes else None
+        return answers.member_outputs(self.network, self.weights, scaled), target_scale, codes
+
+    @property
+    def _settings(self) -> NetworkSettings:
+        return NetworkSettings.load("classification" if self.classes else "regression", self.settings)
+
+    @property
+    def network(self) -> Network:
+        inputs, outputs = (len(self._scale(name).factor) for name in ("input_scale", "target_scale"))
+        return Network.of(inputs, outputs, self._settings)
+
     @np.errstate(all="ignore")
     def predict(self, inputs: Array) -> Array:
         """Class indices (samples,), or targets (samples, targets) in their own units."""
-        coding = Coding(self.description["fills"], self.description["levels"])
-        scaled, target_scale = (self._scale("input_scale").apply(coding.apply(inputs)), self._scale("target_scale"))
-        settings = NetworkSettings.load("classification" if self.classes else "regression", self.settings)
-        network = Network.of(scaled.shape[1], len(target_scale.factor), settings)
-        codes = target_scale.apply(codebook(self.classes, settings.encoding)) if self.classes else None
-        return answers.combined(answers.member_outputs(network, self.weights, scaled), target_scale, codes)
+        return answers.combined(*self._outputs(inputs))
+
+    @np.errstate(all="ignore")
+    def probabilities(self, inputs: Array) -> Array:
+        """(samples, classes)."""
+        outputs, scale, codes = self._outputs(inputs)
+        assert codes is not None
+        return answers.probabilities(outputs, scale, codes, self._settings.loss_function.output is not None)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from swarmsweep.core.arrays import Array
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.parameters import Parameter
 from swarmsweep.core.registry import registry
 from swarmsweep.core.settings import Settings
@@ -27,7 +28,8 @@ class Run(NamedTuple):
         return self.seed, self.fold
 
     def stream(self, purpose: str) -> np.random.Generator:
-        return generator(self.seed, purpose + self.substream, self.settings.generator)
+        fold = f"/fold{self.fold}" if self.fold else ""
+        return generator(self.seed, purpose + self.substream + fold, self.settings.generator)
 
 
 @dataclass
@@ -49,6 +51,8 @@ class Group:
 
     def shared(self, name: str) -> Any:
         """A parameter that is the same for all runs; None if it does not apply."""
+        if name in registry.per_run and len({run.settings.get(name) for run in self.runs}) > 1:
+            raise SwarmsweepError(f"{name} differs between the runs of a group: read it with `group.each`.")
         return self.settings.get(name)
 
     def each(self, name: str, otherwise: Array | float = np.inf) -> Array:
@@ -61,8 +65,8 @@ class Group:
         if purpose in self.streams:
             raise ValueError(f"there is already a stream for {purpose!r}")
         # Configurations are paired by seed, so a sweep's runs draw the same numbers.
-        sources = {(run.seed, run.substream): run.stream(purpose) for run in self.runs}
-        of_runs = [sources[run.seed, run.substream] for run in self.runs]
+        sources = {(run.replicate, run.substream): run.stream(purpose) for run in self.runs}
+        of_runs = [sources[run.replicate, run.substream] for run in self.runs]
         self.streams[purpose] = Uniforms(of_runs, shape, self.settings.precision)
         return self.streams[purpose]
 

@@ -87,6 +87,11 @@ class Problem(ABC):
         """Those that depend on the data or on other given values."""
         return {}
 
+    @classmethod
+    def expanded(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """With each shorthand written out."""
+        return given
+
     def check(self, name: str) -> None:  # noqa: B027
         """Raise SwarmsweepError if the settings cannot work on this data, which is called `name`."""
 

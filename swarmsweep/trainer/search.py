@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from swarmsweep.core.arrays import Array, rows_of
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.trainer.diversity import exact_diversity
-from swarmsweep.trainer.optimiser import Group, Run, optimiser_of
+from swarmsweep.trainer.optimiser import Group, Run, evaluations_per_iteration, optimiser_of
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.problem import Objective
 from swarmsweep.trainer.recorder import WINDOW, Recorder
@@ -28,6 +29,8 @@ class Search:
             for row, run in enumerate(group.runs)
         ]
         self._optimiser, self.streams = kind(group, np.array(start, settings.precision)), group.streams
+        self._start = np.array(start, settings.precision) if kind.needs_gradients else None
+        self._declared, self._searches = evaluations_per_iteration(settings), searches
         self._recorder = Recorder(objective, runs, start[0].shape[1], self._optimiser)
         self._stop = StopRule(Group(runs))
 
@@ -41,6 +44,12 @@ class Search:
                 )
         recorder.record(self.iteration, optimiser)
         self.iteration += 1
+        if self.evaluations > (self.iteration + 1) * self._declared:  # a start may cost one iteration more
+            raise SwarmsweepError(
+                f"{type(optimiser).__name__} would overspend its budget: it asked for {self.evaluations} evaluations "
+                f"in {self.iteration} iterations, and declares {self._declared} for each. "
+                "Override its class method `evaluations_per_iteration`."
+            )
         last = self.iteration == self._iterations
         if self.iteration % WINDOW and not last:
             return {}
@@ -59,7 +68,19 @@ class Search:
         if self._optimiser.needs_gradients:
             gradients = np.empty(candidates.shape, candidates.dtype)
             self._optimiser.gradients = gradients.reshape(asked.shape)
-        return self._objective.evaluate(candidates, gradients).reshape(asked.shape[:2])
+        self._errors = self._objective.evaluate(candidates, gradients)
+        return self._errors.reshape(asked.shape[:2])
+
+    @cached_property
+    def _errors_at_start(self) -> Array:
+        assert self._start is not None
+        start = self._start.reshape(self.size, -1, self._start.shape[2])
+        return self._objective.evaluate(start, np.empty_like(start)).reshape(self.size, self._searches, -1).min(axis=2)
+
+    def _diverged(self, run: int) -> bool:
+        """Whether a search has no finite candidate left, or a descent stands above its start. Its best hides both."""
+        lowest = np.fmin.reduce(self._errors[run].reshape(self._searches, -1), axis=1)
+        return not (np.isfinite(lowest) if self._start is None else lowest <= self._errors_at_start[run]).all()
 
     def outcome(self, run: int, iterations: int) -> Outcome:
         """Of a run that `step` has just reported as over."""
@@ -73,6 +94,7 @@ class Search:
         # A trace is float32, and overflows before the final measure does.
         watched = traces.keys() & {"e_t", *self._objective.traced, "diversity"}
         overflowed = any(math.inf in (measures[name], traces[name][-1]) for name in watched)
+        overflowed = overflowed or self._diverged(run)
         evaluations = self.evaluations * iterations // self.iteration
         return Outcome(measures, overflowed, evaluations, traces, weights, solution.members, solution.model)
 

@@ -71,7 +71,7 @@ def groups(data: ProblemData, runs: Sequence[Run]) -> Iterator[list[int]]:
     """The indices of `runs`, in the groups that are best stepped together."""
     problems: dict[object, Problem] = {}
     alike: dict[tuple[object, object], list[int]] = {}
-    for index, run in sorted(enumerate(runs), key=lambda item: item[1].seed):  # to share their streams
+    for index, run in sorted(enumerate(runs), key=lambda item: item[1].replicate):  # to share their streams
         if (shape := run.settings.shape) not in problems:
             problems[shape] = problem_for(data, run.settings)
         alike.setdefault((shape, problems[shape].group_key(run)), []).append(index)

@@ -87,13 +87,13 @@ def test_text_in_a_table_stays_text():
 
 def test_overfitting_is_read_from_the_trace_and_told_from_underfitting(swept_sqlite):
     results = load(swept_sqlite.database, "sweep")
-    run = overfitting.per_run(results).nlargest(1, "loss_percent").iloc[0]
+    run = overfitting.per_run(results).nlargest(1, "rise").iloc[0]
     e_g = [
         row[0]
         for row in swept_sqlite.sql(f"SELECT e_g FROM traces WHERE run_id = '{run['run_id']}' ORDER BY iteration")
     ]
-    assert (run["lowest_at"], run["loss_percent"]) == pytest.approx(
-        (np.argmin(e_g) + 1, 100 * (e_g[-1] / min(e_g) - 1)), rel=1e-4
+    assert (run["lowest_at"], run["loss_from"], run["rise"]) == pytest.approx(
+        (np.argmin(e_g) + 1, 6, np.log(e_g[-1] / e_g[5])), rel=1e-4
     )
     cells = overfitting.per_configuration(results)
     assert set(cells[cells["config_id"].str.endswith("0.001")]["verdict"]) == {"underfits"}

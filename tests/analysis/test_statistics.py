@@ -1,5 +1,6 @@
 import math
 import warnings
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy import stats
 
 from swarmsweep import SwarmsweepError, compare
 from swarmsweep.analysis.comparison import sentences
-from swarmsweep.analysis.figures.ranks import groups
+from swarmsweep.analysis.figures.ranks import links
 from swarmsweep.analysis.significance import TESTS, adjusted, two_sample
 from swarmsweep.papers.published import printed
 
@@ -47,8 +48,9 @@ def test_the_thesis_tests_come_out_of_its_tables():
         for row, wanted in zip(ours.itertuples(), map(float, text.replace("|", " ").split()), strict=True):
             if abs(row.p_adjusted - wanted) > 0.00051:
                 differing.append((table, row.a, row.b, row.p_adjusted, wanted))
-    # Rounding to the printed digits made ties in three cells.
-    assert len(differing) == 3, differing
+    # Rounding to the printed digits makes ties in two tables. Through Holm's correction they move nine cells.
+    assert len(differing) == 9, differing
+    assert all((ours <= 0.05) == (wanted <= 0.05) for *_, ours, wanted in differing)
     assert {cell[0] for cell in differing} <= {"6.3", "6.5"}
 
 
@@ -146,8 +148,14 @@ def test_runs_that_differ_in_another_parameter_are_not_pooled():
     assert "cannot be put down to hidden alone" in compare(bound, by="hidden").notes[0]
 
 
-def test_bars_join_only_levels_that_were_not_told_apart():
-    assert groups(list("abcde"), {frozenset(pair) for pair in ("ac", "ad", "ae", "be", "ce", "de")}) == [(0, 1), (1, 3)]
+@given(st.lists(st.integers(1, 5), min_size=5, max_size=5), st.sets(st.sampled_from(list(combinations("abcde", 2)))))
+def test_the_diagram_joins_exactly_the_pairs_that_were_not_told_apart(places, alike):
+    ranks = dict(zip("abcde", places, strict=True))
+    bars, dotted = links(ranks, set(map(frozenset, alike)))
+    for pair in combinations("abcde", 2):
+        first, last = sorted(map(ranks.get, pair))
+        barred = any(low <= first and last <= high for low, high in bars)
+        assert barred or (first, last) in dotted if pair in alike else not barred
 
 
 @given(st.lists(st.sampled_from([0.0, 0.01, 0.04, 1.0]) | st.floats(0, 1), max_size=7), st.floats(0.001, 0.5))

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import pytest
 from harness import study
@@ -34,7 +34,7 @@ class Uneven(Study):
         return sorted((ids[position], *each) for position, _, replicates in self.rounds for each in replicates)
 
     def runs(self):
-        """`rate` does not apply to PSO, so its two levels share their runs."""
+        """The two variants are alike, so they share their runs."""
         return {(config_id.split()[0], seed, fold) for config_id, seed, fold in self.rows()}
 
 
@@ -43,8 +43,8 @@ def uneven(name, chance):
     for position in range(4):
         drawn = chance.sample(REPLICATES, chance.randint(2, 4))
         rounds += [(position, 0, drawn[:1]), (position, 1, drawn[1:])][: chance.randint(1, 2)]
-    plain = parse(study(name, iterations=3, more="[grid]\nc1 = [1, 2]\nrate = [0.1, 0.2]"), name)
-    return Uneven(**vars(plain), rounds=tuple(rounds))
+    plain = parse(study(name, iterations=3, more="[grid]\nc1 = [1, 2]\n[variants.a]\n[variants.b]"), name)
+    return Uneven(**{each.name: getattr(plain, each.name) for each in fields(plain)}, rounds=tuple(rounds))
 
 
 @pytest.mark.parametrize("seed", range(2))

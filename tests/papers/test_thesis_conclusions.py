@@ -59,7 +59,7 @@ def evidence(name, measure, values, datasets=10):
     runs = pd.DataFrame(rows, columns=["dataset", "number", "level", "seed", "noise", *LEVELS[name]])
     runs = runs.assign(**dict.fromkeys(["e_t", "e_g", "rho_f", "diversity", "lowest_at"], runs["noise"]))
     runs[measure] *= np.asarray(values(runs), float)
-    return Evidence(results_from_dataframe(runs.drop(columns=["number", "level", "noise"]), None), runs)
+    return Evidence(results_from_dataframe(runs.drop(columns=["number", "level", "noise"]), None, "e_g"), runs)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.problem import problem_for
 from swarmsweep.trainer.problems.network.inner_kernel import GradientKernel
 from swarmsweep.trainer.problems.network.kernel import Kernel
-from swarmsweep.trainer.problems.network.losses import Loss
+from swarmsweep.trainer.problems.network.losses import KernelLoss
 from swarmsweep.trainer.training import Training, train
 
 
@@ -46,7 +46,7 @@ def test_every_optimiser_minimises_a_function_and_resumes_to_the_same_bits(spher
     assert second.outcomes[0].differences(outcome) == []
 
 
-class LogCosh(Loss):
+class LogCosh(KernelLoss):
     def total(self, outputs, targets, used):
         return np.log(np.cosh(outputs - targets))[..., :used].sum(axis=-1)
 

@@ -16,7 +16,8 @@ from swarmsweep.trainer.limits import check_feasible, extra_bytes
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.problem import problem_for
 from swarmsweep.trainer.problems.network import tiling
-from swarmsweep.trainer.problems.network.data import Dataset, network_for
+from swarmsweep.trainer.problems.network.data import network_for
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.training import Training, train
 
 

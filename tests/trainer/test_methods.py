@@ -97,7 +97,10 @@ def first(condition, patience=1):
     [
         ({"stop": "target_error", "target_error": 0.05}, lambda t: first(t["e_t"] <= 0.05)),
         ({"stop": "stagnation", "patience": 6}, lambda t: first(np.append(False, np.diff(t["e_t"]) == 0), 6)),
-        ({"stop": "generalisation_loss"}, lambda t: first(t["e_v"] > 1.05 * np.minimum.accumulate(t["e_v"]))),
+        (
+            {"stop": "generalisation_loss", "patience": 1},
+            lambda t: first(t["e_v"] > 1.05 * np.minimum.accumulate(t["e_v"])),
+        ),
         (
             {"stop": "generalisation_loss", "patience": 30},
             lambda t: first(t["e_v"] > 1.05 * np.minimum.accumulate(t["e_v"]), 30),

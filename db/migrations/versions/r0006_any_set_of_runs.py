@@ -1,6 +1,7 @@
-"""A study holds any set of runs; a measure has a declaration; a series has its lags."""
+"""A study holds any set of runs; a measure has a declaration; a result has more scores; a series has its lags."""
 
 import json
+import re
 
 import sqlalchemy as sa
 from alembic import op
@@ -46,6 +47,22 @@ BUILT_IN = """algorithm topology neighbourhood_size swarm_size constriction iner
     start_range ensemble_size weight_decay stop stop_loss patience target_error encoding scaling scale_on split
     train_fraction validation_fraction generator precision measures plugins disagreement niches saturation"""
 
+SCORES = "accuracy balanced_accuracy f1 auc log_loss rmse mae r2 e_g_half_1 e_g_half_2"
+
+
+def _let_e_g_be_null(connection: sa.Connection) -> None:
+    if connection.dialect.name == "postgresql":
+        op.alter_column("result", "e_g", nullable=True)
+        return
+    sql = "SELECT sql FROM sqlite_master WHERE tbl_name = 'result' AND sql IS NOT NULL ORDER BY type <> 'table'"
+    table, *others = connection.exec_driver_sql(sql).scalars()
+    for statement in (
+        *("CREATE TEMPORARY TABLE old_result AS SELECT * FROM result", "DROP TABLE result"),
+        re.sub(r"(\be_g \w+) NOT NULL", r"\1", table),
+        *("INSERT INTO result SELECT * FROM old_result", "DROP TABLE old_result", *others),
+    ):
+        connection.exec_driver_sql(statement)
+
 
 def upgrade() -> None:
     connection = op.get_bind()
@@ -55,6 +72,9 @@ def upgrade() -> None:
     op.drop_index("run_by_setup")
     op.create_index("run_by_setup", "run", ["setup_id", "seed", "fold", "state"])
     op.execute(STUDY_RUN)
+    _let_e_g_be_null(connection)
+    for name in SCORES.split():
+        op.add_column("result", sa.Column(name, sa.Double()))
     op.add_column("parameter", sa.Column("declaration", sa.Text()))
     op.add_column("parameter", sa.Column("built_in", sa.Boolean()))
     op.execute(f"UPDATE parameter SET built_in = name IN {tuple(BUILT_IN.split())}")

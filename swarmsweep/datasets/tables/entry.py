@@ -12,7 +12,7 @@ from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.parameters import Parameter
 from swarmsweep.core.validation import checked, distinct, filled_list, known_name, label, table
 from swarmsweep.datasets.tables.sheet import Doubt
-from swarmsweep.trainer.problems.network.data import TASKS
+from swarmsweep.trainer.problems.network.dataset import TASKS
 
 _LAG, _LINE = Parameter("lags", int, None, least=1, most=10_000), Parameter("skip", int, None, least=1, most=1e9)
 
@@ -22,11 +22,13 @@ class Entry:
     name: str = ""
     path: str | None = None
     data: Any = None  # a DataFrame, from Python
+    test: Any = None  # a path, or a DataFrame
     member: str | None = None
     sheet: str | None = None
     target: Sequence[Any] = ()
     task: str | None = None
     lags: Sequence[int] = ()
+    group: Any = None
     header: bool | None = None
     decimal: str | None = None
     missing: Sequence[Any] | None = None
@@ -71,6 +73,8 @@ class Entry:
                 )
         if (given.get("task") == "series") != ("lags" in given):
             raise SwarmsweepError(f"{where}: a series, and only a series, needs lags, such as lags = 4.")
+        if "lags" in given and "group" in given:
+            raise SwarmsweepError(f"{where}: a series cannot have groups.")
         return replace(cls(**given), name=name)
 
     @staticmethod
@@ -83,12 +87,26 @@ class Entry:
     def file(self, folder: Path) -> Path | None:
         return None if self.path is None else folder / Path(self.path).expanduser()
 
+    @property
+    def test_entry(self) -> "Entry | None":
+        if self.test is None:
+            return None
+        source = (
+            {"path": str(self.test), "data": None}
+            if isinstance(self.test, str | Path)
+            else {"path": None, "data": self.test}
+        )
+        return replace(self, test=None, member=None, skip=(), **source)
+
+    def files(self, folder: Path) -> list[Path]:
+        return [file for entry in (self, self.test_entry) if entry and (file := entry.file(folder))]
+
     def as_toml(self, choices: Sequence[Mapping[str, Any]] = ()) -> str:
         """As a study file holds it, with these keys added."""
         keys = {
             each.name: value
             for each in fields(self)
-            if each.name != "data" and (value := getattr(self, each.name)) != each.default
+            if not hasattr(value := getattr(self, each.name), "columns") and value != each.default
         }
         keys = {key: value for key, value in keys.items() if value != [] or key == "missing"}
         for key, value in (item for choice in choices for item in choice.items()):

@@ -11,13 +11,15 @@ from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError, errors_prefixed_with
 from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.core.validation import distinct
+from swarmsweep.datasets.copies import count_copies
 from swarmsweep.datasets.scales import check_scales
 from swarmsweep.datasets.series import lagged
-from swarmsweep.datasets.tables import checks, formats
+from swarmsweep.datasets.tables import checks
 from swarmsweep.datasets.tables.columns import Columns
 from swarmsweep.datasets.tables.entry import Entry
+from swarmsweep.datasets.tables.held_out_file import read_with_test_rows
 from swarmsweep.datasets.tables.sheet import MISSING, Doubt, Sheet, check_size
-from swarmsweep.trainer.problems.network.data import Dataset
+from swarmsweep.trainer.problems.network.dataset import Dataset, numbered_as_they_appear
 
 MAX_CLASSES = 1000
 MAX_AMBIGUOUS_LEVELS = 20
@@ -36,7 +38,7 @@ class Reading(NamedTuple):
 def read_entry(entry: Entry, folder: Path, guess_task: bool = False) -> Reading:
     """With `guess_task`, a doubt about the task alone becomes a note."""
     with errors_prefixed_with(entry.path or entry.name):
-        data = (reader := _Reader(entry, formats.read(entry, folder))).dataset()
+        data = (reader := _Reader(entry, read_with_test_rows(entry, folder))).dataset()
         if doubts := reader.open_doubts():
             if not guess_task or len(doubts) > 1 or doubts[0].choices != _TASKS:
                 raise entry.refusal(doubts)
@@ -50,6 +52,7 @@ def read_entry(entry: Entry, folder: Path, guess_task: bool = False) -> Reading:
         check_scales(data)
         for values in (data.inputs, data.targets):
             values += 0.0  # -0 and 0 are one value, and must give one identity
+    _note_overlaps(data, reader.sheet)
     reading = Reading(
         replace(data, missing=entry.missing, decimal=reader.columns.mark()),
         reader.sheet.notes,
@@ -59,6 +62,23 @@ def read_entry(entry: Entry, folder: Path, guess_task: bool = False) -> Reading:
     del reader
     pa.default_memory_pool().release_unused()  # else Arrow holds the cells' memory while the study runs
     return reading
+
+
+def _note_overlaps(data: Dataset, sheet: Sheet) -> None:
+    first_test_row = len(data.inputs) - data.test_rows
+    if not data.lags and (copies := count_copies(data)):
+        sheet.defaults["copies"] = "together"
+        sheet.notes.append(
+            f"{pluralise(copies, 'row')} repeat an earlier one. A shuffled split keeps copies on one side."
+        )
+        if shared := int(np.sum(data.originals[first_test_row:] < first_test_row)):
+            sheet.notes.append(
+                f"{pluralise(shared, 'row')} of the test file are also in training, which flatters the scores."
+            )
+    if data.groups is not None and (data.groups[first_test_row:] <= data.groups[:first_test_row].max()).any():
+        raise SwarmsweepError(
+            "Some groups lie in both the training and the test file. Mend the files, or remove group."
+        )
 
 
 _TASKS = [{"task": "classification"}, {"task": "regression"}]
@@ -126,7 +146,8 @@ class _Reader:
                 classes, targets = self._read_targets()
             elif not self._maybe_labels and not any(doubt.text.startswith(place) for doubt in sheet.doubts):
                 sheet.doubts.append(Doubt(text, [{"drop_missing_targets": True}]))
-        others = [index for index in sheet.filled() if index not in (*self._targets, *self._ignored)]
+        group = None if self._entry.group is None else sheet.find(self._entry.group, "group")
+        others = [index for index in sheet.filled() if index not in (*self._targets, *self._ignored, group)]
         if lags:
             return self._series(targets, names, others)
 
@@ -144,7 +165,16 @@ class _Reader:
         values = np.array([column[1] for column in inputs.values()]).T
         input_names = distinct([sheet.names[index] for index in inputs], "the header")
         task, names = ("classification", names[-1:]) if classes else ("regression", names)
-        return Dataset(task, values, targets, input_names, names, classes, labels if any(labels) else ())
+        data = Dataset(task, values, targets, input_names, names, classes, labels if any(labels) else ())
+        return replace(
+            data, test_rows=int(np.sum(sheet.lines < 0)), groups=None if group is None else self._groups(group)
+        )
+
+    def _groups(self, index: int) -> Array:
+        codes = self.columns.labels(index)[1]
+        if len(rows := np.flatnonzero(np.isnan(codes))):
+            self.sheet.doubts.append(Doubt(f"{self.sheet.place(rows[0], index)}: the group is missing", []))
+        return numbered_as_they_appear(codes)
 
     def _series(self, targets: Array, names: list[str], others: list[int]) -> Dataset:
         sheet, lags = self.sheet, self._entry.lags
@@ -158,7 +188,7 @@ class _Reader:
         data = lagged(targets, names, lags)
         if gaps := max(0, len(targets) - max(lags)) - len(data.inputs):
             sheet.notes.append(f"Left out: {pluralise(gaps, 'window')} with a missing value.")
-        return data
+        return replace(data, test_rows=len(data.inputs) - len(lagged(targets[sheet.lines > 0], names, lags).inputs))
 
     def _read_targets(self) -> Column:
         sheet, task, first = self.sheet, self._task, self._targets[0]

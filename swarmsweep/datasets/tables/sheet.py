@@ -61,7 +61,7 @@ class Sheet:
 
     names: list[str]
     columns: list[pa.Array]
-    lines: Array  # where each row stands in the file
+    lines: Array  # where each row stands in the file; negative in the test file
     has_header: bool = True
     line_word: str = "line"
     notes: list[str] = field(default_factory=list)
@@ -85,7 +85,8 @@ class Sheet:
         return f"column {self.names[column]!r}" if self.has_header else unnamed(column)
 
     def place(self, row: int, column: int) -> str:
-        return f"{self.line_word} {self.lines[row]}, {self.title(column)}"
+        line = self.lines[row]
+        return f"{self.line_word} {abs(line)}{' of the test file' * int(line < 0)}, {self.title(column)}"
 
     def filled(self) -> list[int]:
         """The columns that have a name or a value."""

@@ -27,7 +27,7 @@ NICHING = (
     Parameter("merge", str, "scatter", "when niches meet, scatter the worse one's particles, or unite the two as "
               "Brits does", choices=("scatter", "unite")),
     Parameter("max_radius", float, 0.01, "a niche merges and absorbs within at most this share of the range",
-              least=0, above_least=True, optional=True, per_run=True),
+              least=0, above_least=True, optional=True, per_run=True, none_is_infinite=True),
 )
 # fmt: on
 

@@ -15,7 +15,7 @@ from swarmsweep.trainer.optimisers.topology import neighbours
 TOPOLOGY = Parameter("topology", str, "lbest", "who informs whom", component="topology")
 WEIGHT_BOUND = Parameter("weight_bound", float, None, "a particle with a weight beyond this cannot update its "
                          "personal best, and its velocity is set to zero",
-                         least=0, above_least=True, optional=True, per_run=True)
+                         least=0, above_least=True, optional=True, per_run=True, none_is_infinite=True)
 # fmt: on
 
 

@@ -78,6 +78,14 @@ def _product(planes: Array) -> Array:
     return planes
 
 
+def _softmax(nets: Array) -> Array:
+    """Over the outputs. A lone output stands against a net input of 0."""
+    if nets.shape[-2] == 1:
+        return np.divide(1, 1 + np.exp(-nets), nets)
+    nets -= nets.max(axis=-2, keepdims=True)
+    return np.divide(np.exp(nets, nets), nets.sum(axis=-2, keepdims=True), nets)
+
+
 MIN_MAGNITUDE = 1e-6  # a product unit takes an input of 0 for this
 SATURATED_SHARE = 0.9  # of the way from the middle of the range to either asymptote
 
@@ -85,6 +93,8 @@ _SIGMOID = replace(
     Activation(np.tanh, tanh_slope, (0.1, 0.9), slope=0.5, gain=0.5, shift=0.5),
     saturated=lambda h: abs(2 * h - 1) > SATURATED_SHARE,
 )
+
+SOFTMAX = Activation(_softmax, target_range=(0.0, 1.0))
 
 ACTIVATIONS = {
     "sigmoid": _SIGMOID,

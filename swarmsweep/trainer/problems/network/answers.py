@@ -8,6 +8,8 @@ from swarmsweep.trainer.problems.network.coding import Scale
 from swarmsweep.trainer.problems.network.data import Samples
 from swarmsweep.trainer.problems.network.kernel import Kernel
 
+SHARPNESS = 25  # of the soft floor under an output that is read as a probability
+
 
 def member_outputs(network: Network, weights: Array, inputs: Array) -> Array:
     """(members, samples, outputs) of `weights` (members, dimensions) on scaled inputs, in scaled units."""
@@ -41,3 +43,16 @@ def majority(outputs: Array, codes: Array) -> Array:
 def combined(outputs: Array, target_scale: Scale, codes: Array | None) -> Array:
     """The members' one answer: class indices (samples,), or targets (samples, targets) in their own units."""
     return target_scale.undo(outputs.mean(axis=0)) if codes is None else majority(outputs, codes)
+
+
+def probabilities(outputs: Array, target_scale: Scale, codes: Array, softmax: bool) -> Array:
+    """(samples, classes), the mean over members. A member's likeliest class is the one that it names."""
+    values = target_scale.undo(outputs)
+    if len(codes) == 2:
+        values = np.concatenate([1 - values, values], axis=-1)
+    if values.shape[-1] != len(codes):  # `single` or `binary`
+        distances = _squared_distances(values, target_scale.undo(codes)) + np.square(values).sum(-1, keepdims=True)
+        values = 1 / (distances + 1 / SHARPNESS**2)
+    elif not softmax:  # squared error estimates probabilities too, but may leave [0, 1]; a hard clip would make ties
+        values = np.logaddexp(0, SHARPNESS * values) + np.finfo(float).tiny
+    return np.asarray((values / values.sum(axis=-1, keepdims=True)).mean(axis=0))

@@ -25,7 +25,7 @@ class Network:
 
     @classmethod
     def of(cls, inputs: int, outputs: int, settings: NetworkSettings) -> "Network":
-        sizes = (inputs, *[settings.hidden] * settings.hidden_layers, outputs)
+        sizes = (inputs, *settings.layers, outputs)
         return cls(sizes, settings.hidden_units, settings.output_units, settings.steepness)
 
     @property

@@ -1,51 +1,17 @@
-"""A data set, and one run's split and scaled view of it."""
+"""One run's split and scaled view of a data set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmsweep.core.arrays import Array
-from swarmsweep.core.registry import registry
 from swarmsweep.trainer.problems.network.architecture import Network
 from swarmsweep.trainer.problems.network.coding import Coding, Scale, codebook
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.problems.network.settings import NetworkSettings
-from swarmsweep.trainer.streams import generator
+from swarmsweep.trainer.problems.network.splits import split_rows, units_of
 
-TASKS = ("classification", "regression", "series")
 INPUT_RANGE = (-2.0, 2.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """Samples in their own units. A class or category is its index among the labels, and a missing value is NaN."""
-
-    task: str
-    inputs: Array  # (samples, inputs)
-    targets: Array  # (samples, targets)
-    input_names: Sequence[str]
-    target_names: Sequence[str]
-    classes: Sequence[str] = ()
-    categories: Sequence[Sequence[str]] = ()  # each input's labels, none for a number; empty if all are numbers
-    lags: Sequence[int] = ()  # a series' inputs, as steps back from the target
-    # How its file was read, so that new rows are read alike. No part of its identity.
-    missing: Sequence[Any] | None = None
-    decimal: str | None = None
-
-    def content(self) -> tuple[Any, bytes, bytes]:
-        description: list[Any] = [self.task, self.inputs.shape, self.input_names, self.target_names, self.classes]
-        description += [self.categories] if self.categories else []
-        return description, self.inputs.astype("<f8").tobytes(), self.targets.astype("<f8").tobytes()
-
-    @property
-    def categorical(self) -> list[bool]:
-        return [bool(labels) for labels in self.categories] or [False] * self.inputs.shape[1]
-
-    @property
-    def coded_inputs(self) -> int:
-        """A network's inputs, if training shows every category."""
-        return sum(len(labels) or 1 for labels in self.categories) or self.inputs.shape[1]
 
 
 class Samples(NamedTuple):
@@ -61,33 +27,13 @@ def network_for(data: Dataset, settings: NetworkSettings, inputs: int | None = N
     return Network.of(inputs or data.coded_inputs, targets.shape[1], settings)
 
 
-def split_sizes(samples: int, settings: NetworkSettings) -> tuple[int, int, int]:
-    """How many samples train, validate and measure generalisation."""
-    share = round(samples * settings.train_fraction)
-    validation = round(share * settings.validation_fraction)
-    return share - validation, validation, samples - share
-
-
-def _shuffled(data: Dataset, settings: NetworkSettings, seed: int, fold: int) -> Array:
-    return generator(seed, "split", settings.generator).permutation(len(data.inputs))
-
-
-SPLITTERS = {"shuffled": _shuffled, "ordered": lambda data, *_: np.arange(len(data.inputs))}
-"""Each gives the rows of a replicate in the order training, validation, generalisation."""
-
-
-def split_rows(data: Dataset, settings: NetworkSettings, seed: int, fold: int) -> list[Array]:
-    order = registry.components["splitter"][settings.split](data, settings, seed, fold)
-    return np.split(order, np.cumsum(split_sizes(len(order), settings))[:2])
-
-
-def categories_in_training(data: Dataset, settings: NetworkSettings, seed: int, fold: int) -> int:
-    """Runs whose counts differ have networks of different widths."""
-    if not data.categories:
-        return 0
-    rows, columns = split_rows(data, settings, seed, fold)[0], np.flatnonzero(data.categorical)
-    coding = Coding.learn(data.inputs[np.ix_(rows, columns)], [True] * len(columns))
-    return sum(len(levels or ()) for levels in coding.levels)
+def split_shape(data: Dataset, settings: NetworkSettings, seed: int, fold: int) -> tuple[int, ...]:
+    """The sizes of its parts, and the categories in training. Runs that differ in these cannot be stepped together."""
+    if not (data.categories or settings.folds or units_of(data, settings) is not None):
+        return ()
+    parts, columns = split_rows(data, settings, seed, fold), np.flatnonzero(data.categorical)
+    coding = Coding.learn(data.inputs[np.ix_(parts[0], columns)], [True] * len(columns))
+    return *map(len, parts), sum(len(levels or ()) for levels in coding.levels)
 
 
 class Split:
@@ -108,6 +54,7 @@ class Split:
 
         target_range = None if scaling == "none" else settings.output_units.target_range
         self.codes: Array | None = None
+        self.units, self.softmax = units_of(data, settings), settings.loss_function.output is not None
         if data.classes:
             codes = codebook(len(data.classes), settings.encoding)
             self.target_scale = Scale.fit(codes, target_range)

@@ -7,10 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from swarmsweep.core.arrays import Array
+from swarmsweep.core.arrays import Array, read_only
 from swarmsweep.trainer.problems.network import answers
 from swarmsweep.trainer.problems.network.architecture import Network
-from swarmsweep.trainer.problems.network.data import Dataset, Samples, Split
+from swarmsweep.trainer.problems.network.data import Samples, Split
+from swarmsweep.trainer.problems.network.dataset import Dataset
+from swarmsweep.trainer.problems.network.splits import halves
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,20 @@ class Predictions:
         """Class indices (samples,), or targets (samples, targets) in their own units."""
         return self.data.targets[self.samples.rows, 0 if self.data.classes else slice(None)]
 
-    @property
+    @cached_property
     def predicted(self) -> Array:
-        return answers.combined(self.outputs, self.split.target_scale, self.split.codes)
+        return read_only(answers.combined(self.outputs, self.split.target_scale, self.split.codes))
+
+    @cached_property
+    def probabilities(self) -> Array | None:
+        """(samples, classes); None for a regression."""
+        if (split := self.split).codes is None:
+            return None
+        return read_only(answers.probabilities(self.outputs, split.target_scale, split.codes, split.softmax))
+
+    @cached_property
+    def halves(self) -> tuple[slice, slice]:
+        return halves(self.samples.rows, self.split.units)
 
     @property
     def residuals(self) -> Array:
@@ -47,10 +60,10 @@ class Predictions:
 
 
 class Fit(NamedTuple):
-    """`train`, `generalisation` and `validation` (or None) each have `actual`, `predicted` and `residuals`."""
+    """Each part has `actual`, `predicted`, `probabilities` and `residuals`. A part without rows is None."""
 
     train: Predictions
-    generalisation: Predictions
+    generalisation: Predictions | None
     validation: Predictions | None
     weights: Array  # (members, dimensions)
     classes: int  # 0 unless it is a classification
@@ -60,10 +73,12 @@ class Fit(NamedTuple):
         def on(samples: Samples) -> Predictions:
             return Predictions(answers.member_outputs(network, weights, samples.inputs), samples, split, data)
 
-        validation = on(split.validation) if len(split.validation.rows) else None
-        return cls(on(split.train), on(split.generalisation), validation, weights, len(data.classes))
+        held_out = (on(part) if len(part.rows) else None for part in (split.generalisation, split.validation))
+        return cls(on(split.train), next(held_out), next(held_out), weights, len(data.classes))
 
     def member(self, index: int) -> "Fit":
-        one = slice(index, index + 1)
-        train, held_out = (replace(part, outputs=part.outputs[one]) for part in (self.train, self.generalisation))
-        return Fit(train, held_out, None, self.weights[one], self.classes)
+        one, held_out = slice(index, index + 1), self.generalisation
+        train = replace(self.train, outputs=self.train.outputs[one])
+        return Fit(
+            train, held_out and replace(held_out, outputs=held_out.outputs[one]), None, self.weights[one], self.classes
+        )

@@ -40,20 +40,20 @@ class GradientKernel(InnerKernel):
     def errors_and_gradients(self, positions: Array, gradients: Array) -> Array:
         """Return the mean losses (R, N), and write their gradients into `gradients`."""
         network, out = self._network, self._out
-        total = np.zeros(out.shape[:3], out.dtype)
+        total: Array = np.zeros((), out.dtype)
         gradients[:] = 0
         layers = network.layers(gradients)
         first = np.zeros_like(self._layers.first) if self._layers.folded else layers[0]
         for chunk in self._cores(positions):
             slopes = _slopes(network.output, out)
-            total += self._loss.total_and_slopes(self._for_loss(out), chunk.targets, chunk.used)
+            total = total + self._loss.total_and_slopes(self._for_loss(out), chunk.targets, chunk.used)
             out[..., chunk.used :] = 0
             out *= slopes
             first += self._propagate(chunk, layers)
         if self._layers.folded:
             self._unfold(first, network.layers(positions), layers)
         power = self._loss.power or 1
-        gradients *= power * network.output.gain**power / (self._total * network.outputs)
+        gradients *= power * network.output.gain**power / self._loss.terms(self._total, network.outputs)
         return self._mean(total)
 
     def _propagate(self, chunk: Chunk, layers: list[Array]) -> Array:

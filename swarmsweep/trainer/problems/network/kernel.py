@@ -4,6 +4,7 @@ Shapes: R runs, N networks per run, I inputs, K outputs, P samples in a chunk.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -12,11 +13,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from swarmsweep.core.arrays import Array, Call, aligned
-from swarmsweep.trainer.problems.network.activations import Activation
+from swarmsweep.trainer.problems.network.activations import ACTIVATIONS, Activation
 from swarmsweep.trainer.problems.network.architecture import Network
 from swarmsweep.trainer.problems.network.data import Samples
 from swarmsweep.trainer.problems.network.layers import Layers
-from swarmsweep.trainer.problems.network.losses import SQUARED_ERROR, Loss
+from swarmsweep.trainer.problems.network.losses import SQUARED_ERROR, KernelLoss
 from swarmsweep.trainer.problems.network.tiling import Tiling, tile
 
 
@@ -51,9 +52,10 @@ class Kernel:
         count: int,
         dtype: DTypeLike,
         members: int = 1,
-        loss: Loss = SQUARED_ERROR,
+        loss: KernelLoss = SQUARED_ERROR,
     ) -> None:
         runs, outputs = len(samples), network.outputs
+        network = replace(network, output=ACTIVATIONS["linear"]) if loss.output else network
         self._network, self._loss, self._total = network, loss, len(samples[0].inputs)
         self._layers = Layers(network, runs, count, dtype, self.folds)
         self._planes = 2 if network.hidden.expand_inputs else 1
@@ -67,7 +69,7 @@ class Kernel:
             each = self._out.reshape(runs, -1, members, outputs * tiling.samples)
             shares = np.full(members, 1 / members, dtype)
             self._fuse = partial(np.matmul, shares, each, self._answers.reshape(runs, count // members, -1))
-        self._to_mean = np.array(network.output.gain ** (loss.power or 0) / (self._total * outputs), dtype)
+        self._to_mean = np.array(network.output.gain ** (loss.power or 0) / loss.terms(self._total, outputs), dtype)
 
         size = tiling.runs * self._planes * tiling.networks * tiling.samples
         scratch = [aligned((size * units,), dtype) for units in self._layers.sizes[1:-1]]

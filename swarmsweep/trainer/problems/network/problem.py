@@ -1,4 +1,4 @@
-"""Training a network: a data set, a splitter, an architecture and a loss."""
+"""Training a network: a data set, a split, an architecture and a loss."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,18 +8,32 @@ import numpy as np
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.trainer.optimiser import Run, evaluations_per_iteration, optimiser_of
 from swarmsweep.trainer.problem import Problem, Workload
-from swarmsweep.trainer.problems.network.data import Dataset, Split, categories_in_training, network_for, split_sizes
+from swarmsweep.trainer.problems.network.data import Split, network_for, split_shape
+from swarmsweep.trainer.problems.network.dataset import Dataset
+from swarmsweep.trainer.problems.network.losses import CROSS_ENTROPY
 from swarmsweep.trainer.problems.network.objective import NetworkObjective
 from swarmsweep.trainer.problems.network.routes import route_for
-from swarmsweep.trainer.problems.network.settings import NetworkSettings
+from swarmsweep.trainer.problems.network.settings import MAX_LAYERS, NetworkSettings
 from swarmsweep.trainer.problems.network.speed import REFERENCE, kernel_speed
+from swarmsweep.trainer.problems.network.splits import split_sizes, training_rows, units_of
 from swarmsweep.trainer.problems.network.tiling import MIN_BLOCK_BYTES
 
 DEFAULT_HIDDEN = 10
-VALIDATION_FOR_STOPPING = 0.2
+EARLY_STOPPING = {"validation_fraction": 0.2, "patience": 100}  # a swarm's first bests are luck, and so is their e_v
+USUAL_RATE = 0.001
 BYTES_PER_BLOCK = 500  # of the calls that are planned for it
 GRADIENT_FACTOR = 3  # on the time of a forward pass
 NANOSECONDS_PER_DATA_VALUE = 25  # to split, scale and lay out, and for the final measures
+
+
+def _stable_rate(data: Dataset, given: Mapping[str, Any]) -> float:
+    """The gradient is a sum, so its curvature grows with the rows and a unit's inputs. A sigmoid's slope damps it."""
+    activation, inputs, hidden = given.get("activation", "sigmoid"), data.coded_inputs, given["hidden"]
+    squared = given.get("loss", "squared_error") == "squared_error"
+    output = given.get("output_activation", "sigmoid" if activation == "relu" else activation) if squared else "sigmoid"
+    curvature = (hidden + 4 + inputs / 8) / 12 if activation == "sigmoid" else hidden + inputs
+    limit = (1 if output != "sigmoid" else 8 if squared else 2) / (len(data.inputs) * curvature)
+    return min(USUAL_RATE, float(f"{limit:.0e}"))
 
 
 class NetworkProblem(Problem):
@@ -35,11 +49,31 @@ class NetworkProblem(Problem):
 
     @classmethod
     def defaults(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            "hidden": DEFAULT_HIDDEN,
-            "split": "ordered" if data.task == "series" else "shuffled",
-            "validation_fraction": VALIDATION_FOR_STOPPING if given.get("stop") == "generalisation_loss" else 0.0,
-        }
+        split = (
+            "ordered" if data.task == "series" else "stratified" if data.classes and given.get("folds") else "shuffled"
+        )
+        defaults: dict[str, Any] = {"hidden": DEFAULT_HIDDEN, "split": split}
+        if data.test_rows:
+            defaults["train_fraction"] = 1.0
+        if given.get("stop") == "generalisation_loss":
+            defaults |= EARLY_STOPPING
+        if given.get("algorithm") == "backprop":
+            defaults["rate"] = _stable_rate(data, defaults | dict(given))
+        return defaults
+
+    @classmethod
+    def expanded(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        if given.get("hidden_widths"):
+            raise SwarmsweepError("Give layers of different widths as a list, such as hidden = [8, 4].")
+        if not isinstance(widths := given.get("hidden"), str):
+            return given
+        layers = list(map(int, widths.split("-")))
+        if len(layers) > MAX_LAYERS:
+            raise SwarmsweepError(f"hidden lists {len(layers)} layers; the limit is {MAX_LAYERS}.")
+        if given.get("hidden_layers", len(layers)) != len(layers):
+            raise SwarmsweepError(f"hidden lists {len(layers)} layers, but hidden_layers is {given['hidden_layers']}.")
+        own = widths if len(set(layers)) > 1 else None
+        return {**given, "hidden": layers[0], "hidden_layers": len(layers), "hidden_widths": own}
 
     def objective(self, runs: Sequence[Run], route: str | None) -> NetworkObjective:
         self._splits = {
@@ -50,20 +84,44 @@ class NetworkProblem(Problem):
 
     def check(self, name: str) -> None:
         settings, network = self.settings, self.network
-        train, validation, generalisation = split_sizes(self._rows, settings)
-        validates = settings.validation_fraction or settings.stop == "generalisation_loss"
-        if not train or not generalisation or (validates and not validation):
-            raise SwarmsweepError(
-                f"train_fraction = {settings.train_fraction:g} and validation_fraction = "
-                f"{settings.validation_fraction:g} leave a part of {name} empty: of its {self._rows} patterns, "
-                f"{train} would train, {validation} validate and {generalisation} measure generalisation."
-            )
-        if optimiser_of(settings).needs_gradients and not (network.hidden.derivative and network.output.derivative):
-            lacking = settings.output_activation if network.hidden.derivative else settings.activation
-            raise SwarmsweepError(f"{settings.algorithm} needs gradients, which {lacking} units do not give.")
+        self._check_split(name)
+        if network.hidden.expand_inputs and len(settings.layers) > 1:
+            raise SwarmsweepError(f"{settings.activation} units make one hidden layer only.")
+        if settings.loss_function is CROSS_ENTROPY:
+            if not self.data.classes:
+                raise SwarmsweepError(f"cross_entropy needs classes, and {name} has none. Set it under [per_dataset].")
+            if settings.encoding != "one_hot" or network.hidden.adaptive:
+                raise SwarmsweepError("cross_entropy needs encoding = one_hot, and cannot train adaptive units.")
+        slopes = {
+            f"{settings.activation} units": network.hidden.derivative,
+            f"{settings.output_activation} units": network.output.derivative or settings.loss_function.output,
+            f"the loss {settings.loss}": settings.loss_function.differentiable,
+            f"the penalty {settings.penalty}": not (penalty := settings.penalty_function) or penalty.derivative,
+        }
+        lacking = [what for what, given in slopes.items() if not given]
+        if optimiser_of(settings).needs_gradients and (lacking or not network.hidden.derivative):
+            raise SwarmsweepError(f"{settings.algorithm} needs gradients, which {[*lacking, *slopes][0]} cannot give.")
 
-    def group_key(self, run: Run) -> int:
-        return categories_in_training(self.data, self.settings, *run.replicate)
+    def _check_split(self, name: str) -> None:
+        data, settings = self.data, self.settings
+        if data.test_rows and (settings.folds or settings.train_fraction < 1):
+            raise SwarmsweepError(f"{name} has a test file, so neither folds nor train_fraction can split it.")
+        validates = settings.validation_fraction or settings.stop == "generalisation_loss"
+        for fold in (0, settings.fold_count - 1):
+            train, validation, generalisation = sizes = split_sizes(data, settings, fold)
+            if not train or (validates and not validation) or not (generalisation or settings.train_fraction == 1):
+                share = (
+                    f"folds = {settings.folds}" if settings.folds else f"train_fraction = {settings.train_fraction:g}"
+                )
+                units = "patterns" if units_of(data, settings) is None else "groups of patterns"
+                raise SwarmsweepError(
+                    f"{share} and validation_fraction = {settings.validation_fraction:g} leave a part of {name} "
+                    f"empty: of its {sum(sizes)} {units}, {train} would train, {validation} validate and "
+                    f"{generalisation} measure generalisation."
+                )
+
+    def group_key(self, run: Run) -> tuple[int, ...]:
+        return split_shape(self.data, self.settings, *run.replicate)
 
     def route(self, wanted: str | None = None) -> str | None:
         return route_for(self.data, self.settings, wanted)
@@ -73,7 +131,7 @@ class NetworkProblem(Problem):
         speed = kernel_speed(settings.activation, settings.precision, self.route()) if timed else REFERENCE
         units = 2 * network.outputs + (0 if network.hidden.linear else sum(network.sizes[1:-1]))
         weights = network.outputs * network.sizes[0] if network.hidden.linear else network.weights
-        per_sample, train = speed.unit * units + speed.weight * weights, split_sizes(self._rows, settings)[0]
+        per_sample, train = speed.unit * units + speed.weight * weights, training_rows(self.data, settings)
         return Workload(
             evaluation=per_sample * train * (GRADIENT_FACTOR if optimiser_of(settings).needs_gradients else 1),
             tracing=per_sample * members * (self._rows - (train if members == 1 else 0)),

@@ -16,8 +16,10 @@ from swarmsweep.trainer.optimiser import evaluations_per_iteration, optimiser_of
 from swarmsweep.trainer.problems.network import litert_tanh
 from swarmsweep.trainer.problems.network.activations import Activation, tanh_slope
 from swarmsweep.trainer.problems.network.architecture import Network
-from swarmsweep.trainer.problems.network.data import Dataset, network_for, split_sizes
+from swarmsweep.trainer.problems.network.data import network_for
+from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.problems.network.settings import NetworkSettings
+from swarmsweep.trainer.problems.network.splits import training_rows
 from swarmsweep.trainer.processor import instructions
 
 TANH, EXP, LITERT = "tanh", "exp", "litert"
@@ -80,7 +82,7 @@ def route_for(data: Dataset, settings: NetworkSettings, wanted: str | None = Non
     if wanted in routes:
         return wanted
     units = sum(network.sizes[1:]) if _is_tanh(network.hidden) else network.outputs
-    values = units * split_sizes(len(data.inputs), settings)[0] * evaluations_per_iteration(settings)
+    values = units * training_rows(data, settings) * evaluations_per_iteration(settings)
     return TANH if instructions() == "AVX-512" and values < MIN_LITERT_VALUES else routes[0]
 
 

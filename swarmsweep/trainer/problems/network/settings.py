@@ -3,7 +3,9 @@
 from swarmsweep.core.registry import registry
 from swarmsweep.core.settings import Settings, choice, field
 from swarmsweep.trainer.problems.network.activations import ACTIVATIONS, Activation
-from swarmsweep.trainer.problems.network.losses import Loss
+from swarmsweep.trainer.problems.network.losses import KernelLoss, Penalty
+
+MAX_LAYERS = 32
 
 
 def _units(settings: "NetworkSettings") -> Activation:
@@ -13,9 +15,11 @@ def _units(settings: "NetworkSettings") -> Activation:
 
 class NetworkSettings(Settings):
     # fmt: off
-    hidden: int = field(None, "units in each hidden layer", least=1, most=10_000)
+    hidden: int = field(None, "units in each hidden layer, or a list of layers", least=1, most=10_000, sequence=True)
     activation: str = field("sigmoid", "of the hidden units", component="activation")
-    hidden_layers: int = field(1, "hidden layers", least=1, most=32, only_if=lambda s: not _units(s).expand_inputs)
+    hidden_layers: int = field(1, "hidden layers", least=1, most=MAX_LAYERS,
+                               only_if=lambda s: not _units(s).expand_inputs)
+    hidden_widths: str | None = field(None, "follows from a list under hidden")
     loss: str = field("squared_error", "what training minimises", component="loss")
     output_activation: str = field(lambda s: s.activation if _units(s).target_range else "sigmoid",
                                    "of the output units", component="activation",
@@ -26,20 +30,35 @@ class NetworkSettings(Settings):
     start_range: float | None = field(None, "weights start within this of 0, and else within 1/√fan-in",
                                       least=0, above_least=True)
     weight_decay: float = field(0.0, "adds this times half the sum of squared weights to the objective", least=0)
+    penalty: str | None = field(None, "a plug-in's term, added to the objective", component="penalty")
     encoding: str = choice("how classes become targets", "one_hot", "single", "binary",
                            only_if=lambda s: s.task == "classification")
     scaling: str = choice("scale inputs and targets, targets alone, or nothing", "min_max", "targets", "none")
     scale_on: str = choice("the patterns whose range sets the scaling", "train", "all")
-    split: str = field(None, "how patterns are dealt out", component="splitter")
+    split: str = field(None, "how patterns are dealt out", choices=("shuffled", "ordered", "stratified"))
+    copies: str = choice("where the copies of a row may lie", "anywhere", "together",
+                         only_if=lambda s: s.split != "ordered")
+    folds: int | None = field(None, "cross-validate: each seed is one repetition", least=2, most=10_000)
     train_fraction: float = field(2 / 3, "share of the patterns for training",
-                                  least=0, above_least=True, most=1, below_most=True)
+                                  least=0, above_least=True, most=1, only_if=lambda s: not s.folds)
     validation_fraction: float = field(0.0, "share of the training patterns held back for e_v",
                                        least=0, most=1, below_most=True)
     # fmt: on
 
     @property
-    def loss_function(self) -> Loss:
-        return registry.components["loss"].get(self.loss, Loss)
+    def layers(self) -> list[int]:
+        """The hidden layers' widths."""
+        return (
+            list(map(int, self.hidden_widths.split("-"))) if self.hidden_widths else [self.hidden] * self.hidden_layers
+        )
+
+    @property
+    def loss_function(self) -> KernelLoss:
+        return registry.components["loss"].get(self.loss, KernelLoss)
+
+    @property
+    def penalty_function(self) -> Penalty | None:
+        return registry.components["penalty"][self.penalty].bound(self) if self.penalty else None
 
     @property
     def hidden_units(self) -> Activation:

@@ -1,0 +1,44 @@
+"""Which of a report's tests are primary. They are one family, fixed by the study's design and not by its results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from swarmsweep.analysis.comparison import Comparison, across_datasets, all_levels_at_once, within_datasets
+from swarmsweep.analysis.results import Results
+from swarmsweep.study.comparisons import ComparisonSpec
+from swarmsweep.study.decidable import needed
+
+PRIMARY, EXPLORATORY = "Primary: ", "Exploratory: "
+MAX_LEVELS_COMPARED = 24
+
+
+def planned(results: Results, declared: Sequence[ComparisonSpec]) -> list[tuple[ComparisonSpec, bool]]:
+    """Each comparison, and whether it is primary: the first declared one, or else one measure by every factor."""
+    if declared:
+        return [(spec, index == 0) for index, spec in enumerate(declared)]
+    few = [name for name in results.factors if 1 < len(results.levels(name)) <= MAX_LEVELS_COMPARED]
+    # A Sobol dimension never varies alone, so no test could speak of it.
+    alone = [
+        name
+        for name in few
+        if results.means.duplicated(["dataset", *(other for other in results.factors if other != name)]).any()
+    ]
+    metrics = ("error_rate", "train_error_rate") if results.mixes_encodings else ("e_g", "e_t")
+    first, *others = [name for name in metrics if name in results.measures]
+    plan = []
+    for name in alone:
+        spec = ComparisonSpec(name, first)
+        plan.append((replace(spec, alpha=spec.alpha / len(alone)), True))  # the factors share alpha
+        plan += [(replace(spec, metric=metric), False) for metric in others]
+    return plan
+
+
+def split_sentences(comparison: Comparison, is_primary: bool) -> tuple[list[str], list[str]]:
+    """The primary sentences, and the others. The tests across data sets are primary if there are enough of these."""
+    within, omnibus, across = within_datasets(comparison), all_levels_at_once(comparison), across_datasets(comparison)
+    if not is_primary:
+        return [], [*within, *omnibus, *across]
+    tests = comparison.across
+    if len(tests) and tests["n"].min() >= needed("signed_rank", len(tests), comparison.spec):
+        return across, [*within, *omnibus]
+    return within, [*omnibus, *across]

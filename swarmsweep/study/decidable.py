@@ -1,0 +1,46 @@
+"""Before any run: whether a study is large enough for the tests that it declares."""
+
+import math
+from collections.abc import Iterator
+from itertools import count
+
+from swarmsweep.core.formatting import pluralise
+from swarmsweep.study.comparisons import WHOLE_CONFIGURATION, ComparisonSpec
+from swarmsweep.study.study import Study
+
+
+def least_p(test: str, n: int, alternative: str) -> float:
+    """The smallest p that n untied pairs can give."""
+    tails = 2 if alternative == "two_sided" else 1
+    if test in ("signed_rank", "mann_whitney"):
+        return tails / (2**n if test == "signed_rank" else math.comb(2 * n, n))
+    return float(n < 2)
+
+
+def needed(test: str, tests: int, spec: ComparisonSpec) -> int:
+    """The fewest pairs with which one of that many tests could reach alpha."""
+    factor = 1 if spec.correction == "none" else tests
+    return next(n for n in count(1) if least_p(test, n, spec.alternative) * factor <= spec.alpha)
+
+
+def _tests_on_one_dataset(study: Study, spec: ComparisonSpec) -> int:
+    levels, strata = 1, 1
+    for axis in study.axes:
+        chosen = [spec.levels_of(name) for name in axis.factors if name in spec.where]
+        size = min(map(len, chosen)) if chosen else axis.size
+        if spec.by in (WHOLE_CONFIGURATION, *axis.factors):
+            levels *= size
+        else:
+            strata *= size
+    return strata * (math.comb(levels, 2) if spec.control is None else levels - 1)
+
+
+def warnings(study: Study) -> Iterator[str]:
+    for spec in study.comparisons:
+        tests, datasets = _tests_on_one_dataset(study, spec), len(spec.datasets or study.datasets)
+        start = f"The test of {spec.metric} by {spec.by} cannot be decided"
+        seeds = math.ceil(needed(spec.test, tests * datasets, spec) / max(study.fold_counts or [1]))
+        if len(study.seeds) < seeds:
+            yield f"{start} with {pluralise(len(study.seeds), 'seed')}: it needs at least {seeds} seeds."
+        if 1 < datasets < (least := needed("signed_rank", tests, spec)):
+            yield f"{start} across {datasets} data sets: it needs at least {least} data sets."
