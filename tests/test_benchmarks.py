@@ -13,6 +13,7 @@ LAST_WORDS = {
     "claims": "picked by e_v",
     "controls": "a tenth of the budget",
     "interfaces": "| 200 × 8 |",
+    "losses": "| backprop |",
     "scale": "most attempts",
     "shapes": "| abalone |",
     "sweep": "submit velocity",

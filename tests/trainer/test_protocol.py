@@ -20,6 +20,7 @@ from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.problem import problem_for
 from swarmsweep.trainer.problems.network.coding import codebook
 from swarmsweep.trainer.problems.network.dataset import Dataset, numbered_as_they_appear
+from swarmsweep.trainer.problems.network.losses import CROSS_ENTROPY
 from swarmsweep.trainer.problems.network.splits import halves, split_rows
 from swarmsweep.trainer.training import train
 
@@ -127,7 +128,7 @@ def test_scores_equal_scikit_learns(name, params):
 
 @pytest.mark.parametrize("name", ["wine", "diabetes"])
 @pytest.mark.parametrize("activation", ["sigmoid", "linear", "relu"])
-@pytest.mark.parametrize("spread", [1, 30])
+@pytest.mark.parametrize("spread", [0.5, 1.2])
 def test_cross_entropy_is_the_log_loss_and_has_its_gradient(name, activation, spread):
     data = built_in(name)
     settings = settings_for(name, loss="cross_entropy", activation=activation, hidden=[3, 2], precision="float64")
@@ -151,7 +152,15 @@ def test_cross_entropy_is_the_log_loss_and_has_its_gradient(name, activation, sp
     assert objective.evaluate(position[None, None], gradients).item() == pytest.approx(plain(position))
     assert objective.evaluate(np.array([[position] * 2]))[0, 1] == pytest.approx(plain(position))
     slopes = [(plain(position + step) - plain(position - step)) / 2e-6 for step in 1e-6 * np.eye(len(position))]
-    np.testing.assert_allclose(gradients[0, 0], slopes, rtol=1e-5, atol=1e-6 * spread**2)
+    np.testing.assert_allclose(gradients[0, 0], slopes, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_cross_entropy_is_exact_for_huge_net_inputs_and_a_sample_costs_at_most_60(classes):
+    targets = CROSS_ENTROPY.prepared(codebook(classes, "one_hot")[[1, 1]].T).astype(np.float32)
+    nets = np.array([[5000, -5000]] if classes == 2 else [[900, 0], [1000, 0], [-999, 1e4], [0, 0]], np.float32)
+    totals = [CROSS_ENTROPY.total(nets[None, None].copy(), targets[None, None], used).item() for used in (1, 2)]
+    assert totals == pytest.approx([0, 60])
 
 
 @pytest.mark.parametrize("algorithm", ["pso", "backprop"])

@@ -133,7 +133,9 @@ class Kernel:
             padded[..., :used] = layers.slopes[0] * values
             inputs[run] = panels
             wanted = part.targets[start : start + used].T
-            targets[run, ..., :used] = (wanted - output.shift) / output.gain if self._loss.power else wanted
+            targets[run, ..., :used] = (
+                (wanted - output.shift) / output.gain if self._loss.power else self._loss.prepared(wanted)
+            )
 
         calls: list[Call] = []
         for block in self._blocks:

@@ -12,9 +12,9 @@ from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.parameters import Parameter, own_values
 from swarmsweep.core.settings import Settings
-from swarmsweep.trainer.problems.network.activations import SOFTMAX, Activation
+from swarmsweep.trainer.problems.network.activations import SOFTMAX, Activation, over_outputs
 
-MAX_LOGIT_GAP = 60  # beyond it exp no longer adds to 1, and near underflow it is slow
+MAX_GAP = 60  # between two classes' net inputs, so that exp neither overflows nor slows down near underflow
 
 
 class KernelLoss(ABC):
@@ -34,6 +34,10 @@ class KernelLoss(ABC):
 
     def bound(self, settings: Settings) -> Self:
         return self
+
+    def prepared(self, targets: Array) -> Array:
+        """(outputs, samples), in the form that the two methods take."""
+        return targets
 
     @abstractmethod
     def total(self, outputs: Array, targets: Array, used: int) -> Array: ...
@@ -58,39 +62,33 @@ class SquaredError(KernelLoss):
 
 
 class CrossEntropy(KernelLoss):
-    """log(sum(exp(net))) less the true class's net input. A lone output stands against a net input of 0."""
+    """log(sum(exp(net - the true class's net))). A lone output stands against a net input of 0."""
 
     output = SOFTMAX
 
     def terms(self, samples: int, outputs: int) -> int:
         return samples
 
-    def _terms(self, nets: Array, targets: Array, used: int) -> tuple[Array, Array]:
-        """The total, and the sums of exponentials. With several outputs, `nets` become those exponentials."""
-        if nets.shape[2] == 1:
-            nets *= 1 - 2 * targets  # now of the wrong class against the right one
-            gaps = nets.clip(-MAX_LOGIT_GAP, MAX_LOGIT_GAP)
-            nets -= gaps
-            beyond = nets.clip(0, np.inf, out=nets)
-            sums = np.add(np.exp(gaps, gaps), 1, gaps)
-            beyond += np.log(sums)
-            return beyond[..., :used] @ np.ones(used, nets.dtype), sums
-        nets -= nets.max(axis=2, keepdims=True)
-        true = np.vecdot(nets[..., :used], targets[..., :used]).sum(axis=2, keepdims=True)
-        sums = np.exp(nets.clip(-MAX_LOGIT_GAP, 0, out=nets), nets).sum(axis=2, keepdims=True)
-        return np.log(sums)[..., :used] @ np.ones(used, nets.dtype) - true, sums
+    def prepared(self, targets: Array) -> Array:
+        return 1 - 2 * targets if len(targets) == 1 else targets  # the sign that makes a lone net input a gap
+
+    def _sums(self, nets: Array, targets: Array) -> Array:
+        """Replace `nets` by the exponentials of their gaps, and sum these over the classes."""
+        if lone := nets.shape[2] == 1:
+            nets *= targets
+        else:
+            nets -= over_outputs(nets * targets)
+        np.exp(nets.clip(-MAX_GAP, MAX_GAP, out=nets), nets)
+        return nets + 1 if lone else over_outputs(nets)
 
     def total(self, outputs: Array, targets: Array, used: int) -> Array:
-        return self._terms(outputs, targets, used)[0]
+        sums = self._sums(outputs, targets)
+        return np.vecdot(np.log(sums, sums)[..., :used], np.ones(used, sums.dtype))
 
     def total_and_slopes(self, outputs: Array, targets: Array, used: int) -> Array:
-        total, sums = self._terms(outputs, targets, used)
-        if outputs.shape[2] == 1:
-            np.multiply(1 - 1 / sums, 1 - 2 * targets, outputs)
-        else:
-            outputs /= sums
-            outputs -= targets
-        return total
+        outputs /= (sums := self._sums(outputs, targets))
+        (np.multiply if outputs.shape[2] == 1 else np.subtract)(outputs, targets, outputs)
+        return np.vecdot(np.log(sums, sums)[..., :used], np.ones(used, sums.dtype))
 
 
 @dataclass(frozen=True)
