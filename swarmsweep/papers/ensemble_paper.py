@@ -63,7 +63,7 @@ def findings(table: Table) -> list[str]:
             + f"; the paper has {(rows['paper'] == 'accepted').sum()}."
             + (f" The opposite is shown on {join_names(reversed_)}." if len(reversed_) else "")
         )
-    return sentences
+    return [*sentences, "As in the paper, both get equal iterations, so NPSOE spends 4.3 times the evaluations."]
 
 
 def beside(results: StoredResults) -> Table:

@@ -12,7 +12,8 @@ _EXAMPLES = {
     "iterations": (2000, ""),
     "hidden": (10, "; by default a built-in data set's own"),
     "output_activation": ("sigmoid", "; by default as the hidden units"),
-    "patience": (1, "; 100 for stagnation"),
+    "patience": (100, ""),
+    "rate": (0.001, "; by default less where that could diverge"),
     "split": ("shuffled", "; by default a series is ordered"),
 }
 
@@ -20,7 +21,7 @@ _EXAMPLES = {
 def template(name: str) -> str:
     text = (files("swarmsweep.study") / "template.toml").read_text("utf-8")
     lines = [text.replace('"NAME"', json.dumps(label(name, "the file's name"), ensure_ascii=False))]
-    for parameter in registry.parameters.values():
+    for parameter in (each for each in registry.parameters.values() if each.name != "hidden_widths"):
         value, remark = _EXAMPLES.get(parameter.name, (parameter.default, ""))
         choices = f": {', '.join(names)}" if (names := registry.choices(parameter)) else ""
         setting = f"{parameter.name} = {json.dumps('none' if value is None else value)}"
