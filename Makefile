@@ -32,7 +32,7 @@ test: tools lint
 test-lowest: tools
 	uv venv --clear --seed --python 3.11 build/lowest
 	uv pip install --python build/lowest --editable '.[dev,peers]'
-	uv pip install --python build/lowest --upgrade --resolution lowest-direct --editable '.[fast,sklearn]'
+	uv pip install --python build/lowest --upgrade --resolution lowest-direct --editable '.[fast,ioh,sklearn]'
 	build/lowest/bin/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
 lint: .venv/installed-dev
@@ -57,5 +57,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(PIP_INSTALL) --editable '.[dev,fast,peers]'
+	$(PIP_INSTALL) --editable '.[dev,fast,ioh,peers]'
 	@touch $@ .venv/installed

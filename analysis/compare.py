@@ -8,9 +8,9 @@ import pandas as pd
 
 from swarmsweep.analysis import across, conditions, new_data
 from swarmsweep.analysis.comparison import Comparison
-from swarmsweep.analysis.conditions import BUDGET, FIXED_FOLDS, TEST_RATIO
+from swarmsweep.analysis.conditions import BUDGET, CUT, FIXED_FOLDS, TEST_RATIO
 from swarmsweep.analysis.results import REPLICATE, UNORDERED, Results, as_number
-from swarmsweep.analysis.significance import HIGHER, LOWER, two_sample, with_verdicts
+from swarmsweep.analysis.significance import HIGHER, LOWER, PAIRED, two_sample, with_verdicts
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.core.measures import SQUARED_TARGET_UNITS
@@ -20,6 +20,7 @@ from swarmsweep.study.resolve import BUDGETS
 
 SAMPLE = ["given", "dataset", "level"]
 MAX_TESTS = 500_000
+FEW_ITERATIONS = 10
 _OMNIBUS_WORDS = {"Friedman": {HIGHER: "levels differ"}, "Page's trend": {HIGHER: "rises", LOWER: "falls"}}
 
 
@@ -30,12 +31,15 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
     if spec.at_evaluations:
         results = results.at(spec.at_evaluations, metric)
     notes = results.notes
+    alike = [each for each in results.declared_comparisons if (each.by, each.metric) == (spec.by, spec.metric)]
+    if alike and not any(_options(each) == _options(spec) for each in alike):
+        notes.append("The study declares this comparison with other options, which its report uses.")
     runs = results.runs[results.runs[metric].notna()]
     if without := [name for name in results.datasets if name not in set(runs["dataset"].unique())]:
         notes.append(f"{metric} does not apply to {join_names(without)}.")
     if lacking := results.runs["dataset"].isin(runs["dataset"]).sum() - len(runs):
         notes.append(f"{metric} has no value in {pluralise(lacking, 'run')}, which the tests leave out.")
-    runs = runs.assign(given=_strata(runs, results.factors, spec.by, notes), level=runs[spec.by])
+    runs = runs.assign(given=strata(runs, results.factors, spec.by, notes), level=runs[spec.by])
     encodings = runs.groupby(["given", "dataset"], observed=True)["encoded_as"].nunique()
     if measure.unit == SQUARED_TARGET_UNITS and encodings.max() > 1:
         raise SwarmsweepError(f"Each encoding has its own unit for {metric}. Compare them by the metric error_rate.")
@@ -45,17 +49,69 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
             "Select the rows of one study."
         )
     if spec.equal_budgets and spec.by not in BUDGETS:
-        runs = replace(results, runs=runs).cut_to(_least_budgets(runs), metric)
+        runs = _at_equal_budgets(replace(results, runs=runs), metric, notes)
+    if spec.zero_below:
+        runs = runs.assign(**{metric: runs[metric].mask(runs[metric].abs() < spec.zero_below, 0.0)})
     samples = runs.pivot(index=SAMPLE, columns=REPLICATE, values=metric).sort_index()
     control = None if spec.control is None else results.find_level(spec.by, spec.control)
     centres = getattr(samples, spec.centre)(axis=1).map(lambda value: float(f"{value:.13g}"))  # so that ties stay ties
     levels = conditions.of_levels(runs, SAMPLE).reindex(samples.index)
     per_dataset = _per_dataset(samples, centres, levels, control, spec, measure.held_out)
+    _check_partners(per_dataset, samples, spec, notes)
     fixed = levels.groupby("dataset", observed=True)[TEST_RATIO].max() == 0
     if (centres < 0).any() and spec.scale == "log":  # a ratio needs positive values
         spec = replace(spec, scale="raw")
-    tests_across = _across(centres, control, spec, measure.sign, notes)
-    return Comparison(spec, measure, per_dataset, *tests_across, notes, list(fixed.index[fixed]))
+    tests_across = _across(centres, control, spec, measure.sign, results.noun, notes)
+    functions = [name for name in results.functions if name not in without]
+    return Comparison(
+        spec,
+        measure,
+        per_dataset,
+        *tests_across,
+        notes,
+        list(fixed.index[fixed]),
+        functions,
+        results.noun,
+        runs,
+        control,
+    )
+
+
+def _options(spec: ComparisonSpec) -> tuple[object, ...]:
+    return spec.test, spec.correction, spec.alternative, spec.centre, spec.scale, spec.alpha, spec.control
+
+
+def _at_equal_budgets(results: Results, metric: str, notes: list[str]) -> pd.DataFrame:
+    least = _least_budgets(before := results.runs)
+    runs = results.cut_to(least, metric)
+    if runs[CUT].any():
+        cut = runs[runs[CUT]]
+        smallest = before[(before[BUDGET] == least) & before["dataset"].isin(cut["dataset"])]
+        note = f"Budgets are cut to that of {join_names(smallest['level'].unique())}."
+        steps = (cut[BUDGET] * cut["iterations_done"] // cut["evaluations_done"]).groupby(cut["level"], observed=True)
+        if len(few := steps.min()[lambda counts: counts < FEW_ITERATIONS]):
+            note += f" That leaves {join_names(few.index)} as few as {pluralise(int(few.min()), 'iteration')}."
+        notes.append(f"{note} Leave a level out with `where`, or set equal_budgets to false.")
+    elif (least < before[BUDGET]).any() and not results.has_trace(metric):
+        notes.append(
+            f"The budgets differ, and {metric} has no trace here from which to read it at the smallest. Give the "
+            "levels the same `evaluations`, or compare a traced measure of a stored study."
+        )
+    return runs
+
+
+def _check_partners(tests: pd.DataFrame, samples: pd.DataFrame, spec: ComparisonSpec, notes: list[str]) -> None:
+    if spec.test not in PAIRED:
+        return
+    if not tests["n_a"].any():
+        raise SwarmsweepError(
+            f"The levels of {spec.by} share no seed and fold, so their runs cannot be paired. Give each row its seed "
+            "and fold, or use the test mann_whitney."
+        )
+    sizes = samples.count(axis=1).set_axis(samples.index.to_flat_index()).to_dict()
+    pairs = zip(*(tests[name] for name in ("given", "dataset", "a", "b", "n_a")), strict=True)
+    if any(n < max(sizes[given, dataset, a], sizes[given, dataset, b]) for given, dataset, a, b, n in pairs):
+        notes.append("Paired tests leave out the runs that have no partner of the same seed and fold.")
 
 
 def _least_budgets(runs: pd.DataFrame) -> pd.Series:
@@ -67,7 +123,7 @@ def _least_budgets(runs: pd.DataFrame) -> pd.Series:
     return least.where(least >= blocks["step"].transform("max"))
 
 
-def _strata(runs: pd.DataFrame, factors: list[str], by: str, notes: list[str]) -> pd.Categorical:
+def strata(runs: pd.DataFrame, factors: list[str], by: str, notes: list[str]) -> pd.Categorical:
     """Other factors split the comparison, unless they only ever change together with `by`."""
     others = [name for name in factors if by not in (name, WHOLE_CONFIGURATION) and runs[name].nunique() > 1]
     crossed = [name for name in others if runs.groupby(["dataset", by], observed=True)[name].nunique().max() > 1]
@@ -122,6 +178,7 @@ def _per_dataset(
             differences = np.where(values[a] == values[b], 0, values[b] - values[a])
         differences = new_data.by_fold(differences, samples.columns.get_level_values(1).to_numpy(), fixed[a] | fixed[b])
         ratios = np.where(np.fmin(ratio[a], ratio[b]) == 0, 0, np.fmax(ratio[a], ratio[b]))
+        ratios[np.isnan(differences).all(axis=1) | about[conditions.DIMENSIONS].notna().to_numpy()[a]] = np.nan
         found = found.join(new_data.tests(differences, ratios, spec.alternative, spec.alpha, spec.correction))
     return found.assign(conditions=conditions.of_pairs(about, a, b, spec.by))
 
@@ -135,7 +192,7 @@ def _ordered_levels(by: str, levels: list[str]) -> list[int]:
 
 
 def _across(
-    centres: pd.Series, control: str | None, spec: ComparisonSpec, sign: int, notes: list[str]
+    centres: pd.Series, control: str | None, spec: ComparisonSpec, sign: int, noun: str, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     pairwise, omnibus, ranks, incomplete = [], [], [], set()
     for given, part in centres.groupby(level="given", observed=True):
@@ -155,11 +212,9 @@ def _across(
                 if len(ordered) < len(levels) and (note := f"The trend test leaves out {spec.by} = none.") not in notes:
                     notes.append(note)
     if incomplete:
-        notes.append(
-            f"The tests across data sets leave out {join_names(sorted(incomplete))}: a level has no runs there."
-        )
+        notes.append(f"The tests across {noun}s leave out {join_names(sorted(incomplete))}: a level has no runs there.")
     if not pairwise:
-        notes.append("There are too few data sets for a test across them.")
+        notes.append(f"There are too few {noun}s for a test across them.")
         return pd.DataFrame(), pd.DataFrame(), pd.DataFrame()
     if spec.scale == "log" and (centres == 0).any():
         notes.append(f"Some {spec.centre}s are 0. A ratio to 0 counts as the largest, and 0 to 0 as a tie.")

@@ -31,6 +31,10 @@ class Comparison:
     ranks: pd.DataFrame  # each level's average rank over the data sets
     notes: list[str]
     fixed_splits: list[str]  # the data sets that every seed splits alike
+    functions: list[str]  # those of the data sets that are functions
+    noun: str  # for a data set or function
+    runs: pd.DataFrame  # as they were compared, with `given` and `level`
+    control: str | None
 
     def __str__(self) -> str:
         return "\n".join([*sentences(self), *(f"Note: {note}" for note in self.notes)])
@@ -39,12 +43,13 @@ class Comparison:
 def heading(spec: ComparisonSpec) -> str:
     words = [f"{spec.metric} by {spec.by}"]
     words += [f"at {spec.at_evaluations or 0:,} evaluations"] * bool(spec.at_evaluations)
+    words += [f"with 0 for values below {spec.zero_below or 0:g}"] * bool(spec.zero_below)
     words += [f"where {factor}={' or '.join(spec.levels_of(factor))}" for factor in spec.where]
     words += [f"on {join_names(spec.datasets)}"] * bool(spec.datasets)
     return ", ".join(words)
 
 
-def _method(spec: ComparisonSpec, tests: int) -> str:
+def describe_options(spec: ComparisonSpec, tests: int) -> str:
     tails = "two-tailed" if spec.alternative == "two_sided" else f"one-tailed (b {spec.alternative} than a)"
     family = f"{spec.correction.title()}-corrected over {pluralise(tests, 'test')}"
     return f"{tails}, {'uncorrected' if spec.correction == 'none' else family}, alpha = {spec.alpha:g}"
@@ -55,17 +60,26 @@ def _given(text: str) -> str:
 
 
 def _conditions(tests: pd.DataFrame) -> str:
-    """The end of a sentence on these tests. Many clauses lose their numbers."""
+    """The end of a sentence on these tests. Clauses that are many, or differ only in their numbers, lose these."""
     clauses = list(
         dict.fromkeys(clause for text in tests["conditions"].unique() if text for clause in text.split("; "))
     )
-    if len(clauses) > MAX_PAIRS_NAMED:
-        plain = (re.sub(r"^runs of .*(?= diverged)", "some runs", re.sub(r" \([^(]*\)$", "", each)) for each in clauses)
-        clauses = list(dict.fromkeys(plain))
-    return "".join(f"; {clause}" for clause in clauses) + "."
+    plain = [re.sub(r" \([^(]*\)$", "", each) for each in clauses]
+    if len(set(plain)) > MAX_PAIRS_NAMED:
+        plain = [re.sub(r"^runs of .*(?= diverged)", "some runs", each) for each in plain]
+    kept = (short if plain.count(short) > 1 else clause for clause, short in zip(clauses, plain, strict=True))
+    return "".join(f"; {clause}" for clause in dict.fromkeys(kept)) + "."
 
 
-def _sentences_for(tests: pd.DataFrame, within: pd.DataFrame, spec: ComparisonSpec, scope: str) -> list[str]:
+def caveats(comparison: Comparison) -> str:
+    """For a caption: a sentence on what is unequal between the levels, if anything is."""
+    text = _conditions(comparison.per_dataset).replace("; they ", "; some levels ").removeprefix("; ")
+    return "" if text == "." else f" {text[0].upper()}{text[1:]}"
+
+
+def _sentences_for(
+    tests: pd.DataFrame, within: pd.DataFrame, spec: ComparisonSpec, scope: str, unit: str = "untied pairs of runs"
+) -> list[str]:
     """What one family of tests shows. `within` has the conditions of its pairs on each data set."""
     shown = tests[tests["verdict"].isin([LOWER, HIGHER])]
     undecided, tied = (int((tests["verdict"] == verdict).sum()) for verdict in (UNDECIDED, TIED))
@@ -98,7 +112,7 @@ def _sentences_for(tests: pd.DataFrame, within: pd.DataFrame, spec: ComparisonSp
         hint = " (a control needs fewer tests)" * (spec.control is None and tests["a"].nunique() > 2)
         sentences.append(
             f"{scope}, {spec.metric} by {spec.by} cannot be decided in {undecided:,} of "
-            f"{pluralise(len(tests), 'test')}: with so few {'usable runs' if 'dataset' in tests else 'data sets'}, "
+            f"{pluralise(len(tests), 'test')}: with so few {unit}, "
             f"no outcome could reach alpha = {spec.alpha:g}{hint}."
         )
     if tied:
@@ -115,7 +129,8 @@ def _on_new_data(tests: pd.DataFrame) -> pd.DataFrame:
 def within_datasets(comparison: Comparison) -> list[str]:
     spec, tests = comparison.spec, comparison.per_dataset
     if not comparison.measure.held_out:
-        return _sentences_for(tests, tests, spec, "Within data sets")
+        return _sentences_for(tests, tests, spec, f"Within {comparison.noun}s")
+    functions, tests = (tests[tests["dataset"].isin(comparison.functions) == flag] for flag in (True, False))
     found, second = _sentences_for(tests, tests, spec, "On these rows"), _on_new_data(tests)
     if len(tested := second[second["verdict"] != NOT_TESTED]):
         scope = "On new data from the same source"
@@ -127,14 +142,16 @@ def within_datasets(comparison: Comparison) -> list[str]:
         )
     if unknown := sorted(set(second["dataset"][second["verdict"] == NOT_TESTED]) - set(fixed)):
         found.append(f"On {join_names(unknown)}, new data are not tested where a split is fixed or unknown.")
-    return found
+    return found + _sentences_for(functions, functions, spec, "Within functions")
 
 
 def all_levels_at_once(comparison: Comparison) -> list[str]:
     spec, sentences, within = comparison.spec, [], comparison.per_dataset
     shown = [row for row in comparison.omnibus.itertuples() if row.p_adjusted <= spec.alpha]
     for row in shown[: 2 * MAX_PAIRS_NAMED]:
-        evidence = f"{_given(row.given)} ({row.test} test, p = {row.p_adjusted:.2g}, {pluralise(row.n, 'data set')})"
+        evidence = (
+            f"{_given(row.given)} ({row.test} test, p = {row.p_adjusted:.2g}, {pluralise(row.n, comparison.noun)})"
+        )
         end = _conditions(within[within["given"] == row.given])
         if row.verdict in ("rises", "falls"):
             sentences.append(f"{spec.metric} {row.verdict} as {spec.by} grows{evidence}{end}")
@@ -150,7 +167,8 @@ def all_levels_at_once(comparison: Comparison) -> list[str]:
 def across_datasets(comparison: Comparison) -> list[str]:
     if comparison.across.empty:
         return []
-    return _sentences_for(comparison.across, comparison.per_dataset, comparison.spec, "Across data sets")
+    nouns = f"{comparison.noun}s"
+    return _sentences_for(comparison.across, comparison.per_dataset, comparison.spec, f"Across {nouns}", nouns)
 
 
 def sentences(comparison: Comparison) -> list[str]:
@@ -179,42 +197,44 @@ def _table(name: str, title: str, caption: str, tests: pd.DataFrame, spec: Compa
 
 
 def tables(comparison: Comparison) -> list[Table]:
-    spec = comparison.spec
+    spec, noun = comparison.spec, comparison.noun
     ranked = spec.test in ("signed_rank", "mann_whitney")
     sizes = "the Hodges-Lehmann shift" if ranked else "the difference of means"
     effect = "the rank-biserial correlation" if ranked else f"Cohen's {'d_z' if spec.test in PAIRED else 'd'}"
     method = TITLES[spec.test]
     caption = (
-        f"{method[0].upper()}{method[1:]}, {_method(spec, len(comparison.per_dataset))}. The estimate is {sizes}, "
+        f"{method[0].upper()}{method[1:]}, {describe_options(spec, len(comparison.per_dataset))}. The estimate is "
+        f"{sizes}, "
         f"b minus a; its interval is two-sided and uncorrected. The effect is {effect}. The verdict is on b."
     )
     held_out = comparison.measure.held_out
-    title = "Within each data set" + ", on these rows" * held_out
+    title = f"Within each {noun}" + ", on these rows" * held_out
     found = [_table("per-dataset", title, caption, comparison.per_dataset, spec)]
     if held_out and len(second := _on_new_data(comparison.per_dataset)[lambda rows: rows["verdict"] != NOT_TESTED]):
         caption = (
-            f"Nadeau and Bengio's corrected resampled t-test, {_method(spec, len(second))}. The estimate is the mean "
+            f"Nadeau and Bengio's corrected resampled t-test, {describe_options(spec, len(second))}. The estimate is "
+            "the mean "
             "of b minus a; its interval is two-sided and not corrected for the number of tests. The verdict is on b."
         )
         found.append(_table("new-data", "On new data from the same source", caption, second, spec))
     if not comparison.omnibus.empty:
         caption = (
-            f"On the data sets' {spec.centre}s. The effect is Kendall's W for Friedman's test and the mean "
+            f"On the {noun}s' {spec.centre}s. The effect is Kendall's W for Friedman's test and the mean "
             "Spearman's rho for the trend."
         )
         found.append(_table("omnibus", "All levels at once", caption, comparison.omnibus, spec))
     if not comparison.across.empty:
         scale, estimate = ("log-ratios", "b / a") if spec.scale == "log" else ("raw differences", "b minus a")
         caption = (
-            f"Wilcoxon's signed-rank test on the {scale} of the data sets' {spec.centre}s, "
-            f"{_method(spec, len(comparison.across))}. The estimate is {estimate}."
+            f"Wilcoxon's signed-rank test on the {scale} of the {noun}s' {spec.centre}s, "
+            f"{describe_options(spec, len(comparison.across))}. The estimate is {estimate}.{caveats(comparison)}"
         )
-        found.append(_table("across", "Across data sets", caption, comparison.across, spec))
+        found.append(_table("across", f"Across {noun}s", caption, comparison.across, spec))
         found.append(
             _table(
                 "average-ranks",
                 "Average ranks",
-                f"Rank 1 is the {comparison.measure.best} {spec.metric}.",
+                f"Rank 1 is the {comparison.measure.best} {spec.metric}.{caveats(comparison)}",
                 comparison.ranks,
                 spec,
             )

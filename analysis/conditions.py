@@ -5,24 +5,27 @@ import pandas as pd
 
 from swarmsweep.core.arrays import Array
 
-PARAMETERS = ("evaluations", "ensemble_size", "split", "folds", "train_fraction", "validation_fraction", "generator")
+_NUMBERS = ("evaluations", "ensemble_size", "folds", "train_fraction", "validation_fraction", "dimensions")
+PARAMETERS = (*_NUMBERS, "split", "generator", "bound_handling")
 
 # Columns of `Results.runs`. No parameter can have such a name.
 BUDGET, CUT, MEMBERS, TRAINING, SPLIT = "_budget", "_cut", "_members", "_training", "_split"
 TEST_RATIO = "_test_ratio"  # held-out rows over the others; 0 for one fixed split, NaN if it is not known
 FIXED_FOLDS = "_fixed_folds"  # every seed has the same folds
+DIMENSIONS = "_dimensions"  # of a function; NaN on a data set
 
 _DIFFERENCES = (
     (BUDGET, "budget ({:,.0f} and {:,.0f} evaluations)", ("evaluations", "iterations")),
     (TRAINING, "training rows ({:.0%} and {:.0%} of all)", ("train_fraction", "validation_fraction", "folds")),
     (MEMBERS, "ensemble size ({:.0f} and {:.0f})", ("ensemble_size",)),
+    (DIMENSIONS, "dimensions ({:.0f} and {:.0f})", ("dimensions",)),
 )
 
 
 def of_settings(settings: pd.DataFrame) -> pd.DataFrame:
     """The columns above, from rows that have some of `PARAMETERS`."""
     given = settings.reindex(columns=list(PARAMETERS))
-    numbers = given.drop(columns=["split", "generator"]).apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers = given[list(_NUMBERS)].apply(pd.to_numeric, errors="coerce").astype(float)
     folds, ordered = numbers["folds"], given["split"] == "ordered"
     share = numbers["train_fraction"].fillna(1 - 1 / folds)
     chained = (2 / (folds + 1)).fillna(0).clip(lower=1 / (folds - 1))  # on 1, 2, ... blocks; or else in plain blocks
@@ -35,6 +38,7 @@ def of_settings(settings: pd.DataFrame) -> pd.DataFrame:
             SPLIT: given.groupby(["split", "folds", "train_fraction", "generator"], dropna=False).ngroup(),
             TEST_RATIO: (1 / share - 1).mask(ordered, chained),
             FIXED_FOLDS: ordered & folds.notna(),
+            DIMENSIONS: numbers["dimensions"],
         }
     )
 
@@ -42,7 +46,7 @@ def of_settings(settings: pd.DataFrame) -> pd.DataFrame:
 def of_levels(runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """A row for each sample of a comparison."""
     grouped = runs.assign(overflowed=runs.get("overflowed", False) == 1).groupby(keys, observed=True)
-    found = grouped[[BUDGET, CUT, MEMBERS, TRAINING, TEST_RATIO, FIXED_FOLDS]].max()
+    found = grouped[[BUDGET, CUT, MEMBERS, TRAINING, TEST_RATIO, FIXED_FOLDS, DIMENSIONS]].max()
     return found.assign(diverged=grouped["overflowed"].sum(), runs=grouped.size())
 
 

@@ -20,6 +20,8 @@ MAX_NETWORKS = 60
 
 def matrices(results: StoredResults) -> Iterator[tuple[str, pd.DataFrame]]:
     """For each classification: a row for each true class, and a column for each predicted one."""
+    if "error_rate" not in results.measures:
+        return
     picks, ids = picking.picks(results), {cell.dataset: cell.dataset_id for cell in results.cells}
     classifications = results.runs.dropna(subset="error_rate")["dataset"].unique()
     for name in classifications[:MAX_PANELS]:

@@ -1,20 +1,23 @@
 """What a study's report holds: the analyses that fit its shape."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
-from swarmsweep.analysis import baselines, confusion, ensembles, overfitting, picking, summaries
+from swarmsweep.analysis import baselines, confusion, ensembles, overfitting, picking, summaries, targets
 from swarmsweep.analysis.baselines import trivial_errors
 from swarmsweep.analysis.compare import compare
-from swarmsweep.analysis.comparison import heading, tables
+from swarmsweep.analysis.comparison import Comparison, heading, tables
 from swarmsweep.analysis.conditions import BUDGET, MEMBERS, TRAINING
 from swarmsweep.analysis.families import EXPLORATORY, PRIMARY, planned, split_sentences
-from swarmsweep.analysis.figures import curves, ranks, response, stability
+from swarmsweep.analysis.figures import curves, levels, ranks, response, stability
 from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.figures.chart import Chart
+from swarmsweep.analysis.labels import Labels
+from swarmsweep.analysis.main_table import main_table
 from swarmsweep.analysis.parallel import MAX_LINES_TO_BRUSH, for_browser, parallel
 from swarmsweep.analysis.results import FOLD, StoredResults
 from swarmsweep.analysis.significance import UNDECIDED
@@ -22,8 +25,10 @@ from swarmsweep.analysis.table import Table
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import format_duration, format_time, join_names, pluralise
 from swarmsweep.db import reading
+from swarmsweep.study.comparisons import EITHER_ERROR, usual_metric
 
 MIN_FOR_EXTENTS = 15
+MAX_LEVELS_SHOWN = 14
 
 
 @dataclass
@@ -65,7 +70,7 @@ def chapter(results: StoredResults) -> Chapter:
         sections.append(Section("Confusion matrices", items=items))
     folds = results.runs[FOLD].nunique()
     size = (
-        f"{pluralise(len(results.runs), 'run')}: {pluralise(len(results.datasets), 'data set')}, "
+        f"{pluralise(len(results.runs), 'run')}: {pluralise(len(results.datasets), results.noun)}, "
         f"{pluralise(len(results.levels('config_id')), 'configuration')}, "
         f"{pluralise(results.runs['seed'].nunique(), 'seed')}{f', {folds} folds' * (folds > 1)}."
     )
@@ -87,6 +92,8 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
         section.sentences = [*(PRIMARY + each for each in primary), *(EXPLORATORY + each for each in others)]
         section.notes = [note for note in comparison.notes if note not in results.notes]
         section.items = [*filter(None, [ranks.chart(comparison)]), *tables(comparison)]
+        if is_primary and len(comparison.runs["level"].unique()) <= MAX_LEVELS_SHOWN:
+            section.items[:0] = _exhibits(results, comparison)
         selection = f"({heading(spec)}) " * bool(spec.datasets or spec.where or spec.at_evaluations)
         findings[PRIMARY] += [PRIMARY + selection + " ".join(primary)] if primary else []
         # That too few data sets cannot decide holds for every comparison alike: the lead says it once.
@@ -100,6 +107,20 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
     return sections, [*findings[PRIMARY], *findings[EXPLORATORY]]
 
 
+def _exhibits(results: StoredResults, comparison: Comparison) -> list[Table | Chart]:
+    by, metric, labels = comparison.spec.by, comparison.spec.metric, Labels()
+    chosen = results.select(comparison.spec.datasets, comparison.spec.where)
+    items: list[Table | Chart] = [levels.box(replace(results, runs=comparison.runs), by, metric, labels)]
+    with suppress(SwarmsweepError):  # too large
+        items.insert(0, main_table(results, comparison, labels))
+    with suppress(SwarmsweepError):  # not traced
+        items.append(levels.convergence(chosen, by, metric, labels))
+    if functions := targets.with_known_optimum(chosen):
+        items.append(levels.ecdf(chosen, by, "e_t", labels, None))
+        items.append(targets.table(chosen.select(functions), by, "e_t", targets.FINAL_TARGET, labels))
+    return items
+
+
 def _best(results: StoredResults) -> list[str]:
     measure = summaries.criterion(results)
     places = summaries.rank_in_dataset(results, measure, "average").dropna()
@@ -107,7 +128,7 @@ def _best(results: StoredResults) -> list[str]:
     complete = ranked.mean()[ranked.size() == ranked.size().max()]
     leaders = complete.index[complete == complete.min()]
     verb = "ranks first" if len(leaders) == 1 else "tie for first"
-    where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else "on average over the data sets"
+    where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else f"on average over the {results.noun}s"
     spread = results.runs.groupby("dataset", observed=True)[[BUDGET, TRAINING, MEMBERS]].nunique().max() > 1
     unequal = [
         word for word, differs in zip(("budget", "training rows", "ensemble size"), spread, strict=True) if differs
@@ -122,7 +143,7 @@ def _best(results: StoredResults) -> list[str]:
 
 
 def _only(results: StoredResults) -> list[str]:
-    measure = "e_g" if results.means.get("e_g", pd.Series([None])).notna().all() else "e_t"
+    measure = usual_metric([name for name in results.measures if results.means[name].notna().all()])
     errors = join_names(f"{row[measure]:.3g} on {row['dataset']}" for row in results.means.to_dict("records"))
     return [f"There is one configuration, so nothing to compare. Its mean {measure} is {errors}."]
 
@@ -134,7 +155,7 @@ def _configurations(results: StoredResults, varied: bool) -> Section:
         section.brushable = for_browser(top)
     if not varied:
         return section
-    errors = [name for name in ("e_g", "e_t") if name in results.measures]
+    errors = [name for name in (EITHER_ERROR, "e_g", "e_t") if name in results.measures][:2]
     many = len(results.levels("config_id")) >= MIN_FOR_EXTENTS and len(results.factors) > 1
     if many:
         section.items.append(parallel_figure.chart(parallel(results, best=False), best=False))
@@ -151,10 +172,13 @@ def _configurations(results: StoredResults, varied: bool) -> Section:
 
 def _summary_tables(results: StoredResults, trivial: pd.DataFrame) -> Section:
     scale = trivial.drop(columns="config_id").drop_duplicates().dropna(axis=1, how="all")
+    scale = scale.reindex(columns=list(dict.fromkeys(["dataset", *scale])))
     by_dataset = scale.drop_duplicates("dataset", keep=False).set_index("dataset")  # each encoding has its own
-    items = [summaries.mean_table(results, m, by_dataset.get(baselines.COLUMN_OF.get(m, m))) for m in results.measures]
+    items: list[Table | Chart] = [
+        summaries.mean_table(results, m, by_dataset.get(baselines.COLUMN_OF.get(m, m))) for m in results.measures
+    ]
     caption = f"{baselines.RULE} mean_predictor is its squared error, and majority_class its error rate."
-    return Section("Summary tables", items=[*items, Table.of("scale", "For scale", caption, scale)])
+    return Section("Summary tables", items=items + [Table.of("scale", "For scale", caption, scale)] * (len(scale) > 0))
 
 
 def _provenance(results: StoredResults) -> Table:

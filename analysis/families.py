@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from swarmsweep.analysis.comparison import Comparison, across_datasets, all_levels_at_once, within_datasets
 from swarmsweep.analysis.results import Results
-from swarmsweep.study.comparisons import ComparisonSpec
+from swarmsweep.study.comparisons import EITHER_ERROR, ComparisonSpec
 from swarmsweep.study.decidable import needed
 
 PRIMARY, EXPLORATORY = "Primary: ", "Exploratory: "
@@ -25,6 +25,7 @@ def planned(results: Results, declared: Sequence[ComparisonSpec]) -> list[tuple[
     ]
     metrics = ("error_rate", "train_error_rate") if results.mixes_encodings else ("e_g", "e_t")
     first, *others = [name for name in metrics if name in results.measures]
+    first, others = (EITHER_ERROR, []) if EITHER_ERROR in results.measures else (first, others)
     plan = []
     for name in alone:
         spec = ComparisonSpec(name, first)

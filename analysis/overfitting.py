@@ -58,10 +58,11 @@ def verdicts_on_rise(runs: pd.DataFrame) -> pd.DataFrame:
 def per_configuration(results: StoredResults) -> pd.DataFrame:
     runs, columns = per_run(results), ["e_t", "e_g", "rho_f", "lowest_at", "loss_from"]
     cells = runs.groupby(CELL, observed=True)[columns].median().join(verdicts_on_rise(runs)).reset_index()
-    cells = cells.merge(trivial_errors(results)[[*CELL, "mean_predictor"]], how="left")
-    best = cells.groupby(["dataset", "mean_predictor"])["e_g"].transform("min")
+    cells = cells.merge(trivial_errors(results)[[*CELL, "mean_predictor_train"]], how="left")
+    units = runs.groupby(CELL, observed=True)["encoded_as"].first().fillna("").to_numpy()
+    best = cells.groupby(["dataset", units])["e_g"].transform("min")
     behind = (cells["e_t"] > best) & (cells["e_g"] > UNDERFIT_RATIO * best)
-    under, over = behind | (cells["e_t"] >= TRIVIAL_SHARE * cells["mean_predictor"]), cells.pop("over")
+    under, over = behind | (cells["e_t"] >= TRIVIAL_SHARE * cells["mean_predictor_train"]), cells.pop("over")
     return cells.assign(verdict=np.select([over & ~under, under & ~over, over & under], VERDICTS[:3], VERDICTS[3]))
 
 

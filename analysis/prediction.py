@@ -22,7 +22,7 @@ from swarmsweep.datasets.tables.sheet import Sheet, plain
 from swarmsweep.db import reading, results
 from swarmsweep.db.arrays import load_dataset
 from swarmsweep.db.connection import Database
-from swarmsweep.study import plugins
+from swarmsweep.study import own_code, plugins
 from swarmsweep.study.plugin_source import REST
 from swarmsweep.trainer.model import Model
 from swarmsweep.trainer.optimiser import Run
@@ -43,15 +43,22 @@ class Predictor:
         """`data` saves loading the run's data set again."""
         with database.read() as session:
             self._run = run = reading.finished_run(session, run_id)
+            if not isinstance(run.setup.settings, NetworkSettings):
+                raise SwarmsweepError(
+                    f"Run {run_id} minimised a function, and has no network. `weights` gives its point."
+                )
             self._data: Dataset = data or load_dataset(session, run.setup.dataset_id)
             outcome = results.load_outcome(session, run)
-        self.model = Model(run.setup.settings, outcome.model, outcome.weights, len(self._data.classes))
         self._check_code(run, outcome)
+        settings = run.setup.settings.load(run.setup.settings.task, run.setup.settings)
+        self.model = Model(settings, outcome.model, outcome.weights, len(self._data.classes))
 
     def _check_code(self, run: reading.StoredRun, outcome: Outcome) -> None:
         """Other code for an activation would make another network of the same weights."""
         plugins.load()
         settings = run.setup.settings
+        if lacking := own_code.provide(settings, {settings["activation"], settings.get("output_activation", "")}):
+            raise SwarmsweepError(f"Networks like {run.run_id} cannot be used here: {lacking}.")
         installed = {name: plugin for (kind, name), plugin in registry.plugins.items() if kind == "activation"}
         for name in {settings["activation"], settings.get("output_activation", "")} - ACTIVATIONS.keys() - {""}:
             plugins.check_unchanged(
@@ -167,6 +174,20 @@ class Predictor:
             answers = np.where(np.isnan(inputs).any(axis=1, keepdims=True), np.array(None), answers)
         found = {name: lead + values for name, values in self._named(answers).items()}
         return found | (self._probabilities(inputs) if probabilities else {})
+
+
+def weights_of(database: Database, run_id: str) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    """Columns with a row for each weight, or for each coordinate of a function's best point; and any scaling."""
+    with database.read() as session:
+        run = reading.finished_run(session, run_id)
+        points = results.load_outcome(session, run).weights
+    if isinstance(run.setup.settings, NetworkSettings):
+        predictor = Predictor(database, run_id)
+        return predictor.weights(), {
+            name: predictor.model.description[name] for name in ("input_scale", "target_scale")
+        }
+    members, dimensions = np.indices(points.shape).reshape(2, -1)
+    return {"member": members.tolist(), "dimension": (dimensions + 1).tolist(), "weight": points.ravel().tolist()}, {}
 
 
 def _locate(sheet: Sheet, names: Sequence[str]) -> list[int]:

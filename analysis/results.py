@@ -10,25 +10,26 @@ import numpy as np
 import pandas as pd
 
 from swarmsweep.analysis import conditions
-from swarmsweep.analysis.conditions import BUDGET, CUT
+from swarmsweep.analysis.conditions import BUDGET, CUT, DIMENSIONS
 from swarmsweep.core.errors import SwarmsweepError, suggest
 from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.core.measures import Measure
-from swarmsweep.core.registry import registry
+from swarmsweep.core.settings import Settings
 from swarmsweep.core.validation import known_name
 from swarmsweep.db import columns, progress, reading, studies
 from swarmsweep.db.columns import HALVES
 from swarmsweep.db.connection import Database
 from swarmsweep.db.reading import StoredCell
 from swarmsweep.db.studies import StoredStudy
-from swarmsweep.study import plugins
-from swarmsweep.study.comparisons import ComparisonSpec
-from swarmsweep.study.study import parse_config_id
+from swarmsweep.study.comparisons import EITHER_ERROR, ComparisonSpec, chosen_levels
 
 UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like numbers
 NO_MEASURES = ("seed", "fold")
 FOLD = "_fold"  # no parameter can have this name
 CELL, REPLICATE = ["dataset", "config_id"], ["seed", FOLD]
+
+NO_FOLD = -1  # of a row from elsewhere, beside rows with folds
+_EITHER = Measure(EITHER_ERROR, "error", held_out=True)
 
 
 class NoResultsError(SwarmsweepError):
@@ -56,6 +57,7 @@ class Results:
     factors: list[str]
     declared: Mapping[str, Measure]
     missing_notes: list[str] = field(default_factory=list)  # sentences on runs that are missing
+    outside: Sequence[str] = ()  # the levels whose results come from elsewhere
 
     def levels(self, column: str) -> list[str]:
         return list(self.runs[column].cat.remove_unused_categories().cat.categories)
@@ -63,6 +65,31 @@ class Results:
     @property
     def datasets(self) -> list[str]:
         return self.levels("dataset")
+
+    @cached_property
+    def functions(self) -> list[str]:
+        """Those of `datasets` that are functions."""
+        return list(self.runs["dataset"][self.runs[DIMENSIONS].notna()].unique())
+
+    @property
+    def noun(self) -> str:
+        """For one of `datasets`."""
+        return "data set" if not self.functions else "function" if self.functions == self.datasets else "problem"
+
+    def label_of(self, measure: str) -> str:
+        """In words."""
+        if measure == EITHER_ERROR or (measure == "e_t" and self.noun == "function"):
+            return "error"
+        return self.declared[measure].label or measure
+
+    def title_of(self, measure: str) -> str:
+        if measure == EITHER_ERROR:
+            return "Generalisation error on data sets, and error of the best point on functions"
+        return "Error of the best point (e_t)" if self.label_of(measure) == "error" else self.declared[measure].title
+
+    def source_of(self, measure: str, dataset: str) -> str:
+        """The stored measure that `measure` stands for there."""
+        return measure if measure != EITHER_ERROR else "e_t" if dataset in self.functions else "e_g"
 
     @cached_property
     def measures(self) -> list[str]:
@@ -81,14 +108,13 @@ class Results:
         if self.mixes_encodings:
             notes.append("Each encoding has its own unit for e_t and e_g, so encodings are ranked by error_rate.")
         if overflowed := int((self.runs.get("overflowed", pd.Series()) == 1).sum()):
-            notes.append(
-                f"{pluralise(overflowed, 'run')} overflowed or diverged. They are kept, each with its best network. "
-                "An infinite value ranks last, and makes its mean infinite."
-            )
-        if "e_t" in self.runs and (perfect := int((self.runs["e_t"] == 0).sum())):
+            notes.append(f"{pluralise(overflowed, 'run')} overflowed or diverged. They are kept, each with its best.")
+            if np.isinf(self.runs[self.measures]).any(axis=None):
+                notes[-1] += " An infinite value ranks last, and makes its mean infinite."
+        if "e_t" in self.runs and (perfect := int((self.runs["e_t"][self.runs[DIMENSIONS].isna()] == 0).sum())):
             notes.append(f"{pluralise(perfect, 'run')} reached e_t = 0, where rho_f is infinite or undefined.")
         sizes = self.runs.groupby(CELL, observed=True).size()
-        if sizes.min() < sizes.max():
+        if sizes.groupby("dataset", observed=True).nunique().max() > 1:
             notes.append(f"n is unequal: configurations have from {sizes.min()} to {sizes.max()} runs.")
         return notes
 
@@ -119,14 +145,25 @@ class Results:
             keep &= self.runs["dataset"].isin([self.find_level("dataset", name) for name in datasets])
         for name, level in (where or {}).items():
             factor = known_name(name, [*self.factors, "config_id"], "factor", "where")
-            levels = level if isinstance(level, list) else [level]
-            keep &= self.runs[factor].isin([self.find_level(factor, each) for each in levels])
+            keep &= self.runs[factor].isin([self.find_level(factor, each) for each in chosen_levels(level)])
         if not keep.any():
             raise SwarmsweepError("No finished run fits that selection.")
         return self if keep.all() else replace(self, runs=self.runs[keep])
 
     def at(self, evaluations: int, measure: str) -> "Results":
         raise SwarmsweepError("at_evaluations reads stored traces: name the study, in place of a DataFrame.")
+
+    def has_trace(self, measure: str) -> bool:
+        return False
+
+    @property
+    def settings(self) -> list[Settings]:
+        """Of each cell with runs here, where they are known."""
+        return []
+
+    @property
+    def declared_comparisons(self) -> list[ComparisonSpec]:
+        return []
 
     def cut_to(self, budgets: pd.Series, measure: str) -> pd.DataFrame:
         """`runs`, with `measure` as it stood at each run's smaller budget, where the traces allow."""
@@ -149,10 +186,21 @@ class StoredResults(Results):
     def declared_comparisons(self) -> list[ComparisonSpec]:
         return [ComparisonSpec(**options) for options in self.study.definition.get("comparisons") or ()]
 
+    @property
+    def settings(self) -> list[Settings]:
+        present = set(self.runs.groupby(CELL, observed=True).indices)
+        return [cell.settings for cell in self.cells if (cell.dataset, cell.config_id) in present]
+
+    def has_trace(self, measure: str) -> bool:
+        return measure in (*self.traced, "rho_f", EITHER_ERROR)
+
     def at(self, evaluations: int, measure: str) -> Results:
         """The same runs with `measure` as it stood at a smaller budget."""
-        if measure not in (traced := [*self.traced, "rho_f"]):
+        if not self.has_trace(measure):
+            traced = filter(self.has_trace, self.measures)
             raise SwarmsweepError(f"{measure} has no trace. At a budget there are {join_names(traced)}.")
+        if self.runs["run_id"].isna().any():
+            raise SwarmsweepError("Results from elsewhere have no traces, so at_evaluations cannot apply.")
         if evaluations > (least := self.runs[BUDGET].min()):
             raise SwarmsweepError(f"Some runs have a budget of only {least:,.0f} evaluations, not {evaluations:,}.")
         if evaluations < (first := int(_steps(self.runs).max())):
@@ -161,7 +209,7 @@ class StoredResults(Results):
         return replace(self, runs=self.runs.assign(**{measure: values, BUDGET: evaluations}))
 
     def cut_to(self, budgets: pd.Series, measure: str) -> pd.DataFrame:
-        if measure not in (*self.traced, "rho_f") or not (larger := budgets < self.runs[BUDGET]).any():
+        if not self.has_trace(measure) or not (larger := budgets < self.runs[BUDGET]).any():
             return self.runs
         runs = self.runs.copy()
         for budget, part in runs[larger].groupby(budgets):
@@ -170,6 +218,9 @@ class StoredResults(Results):
         return runs
 
     def _values_at(self, runs: pd.DataFrame, evaluations: int, measure: str) -> pd.Series:
+        if measure == EITHER_ERROR:
+            e_g, e_t = (self._values_at(runs, evaluations, name) for name in ("e_g", "e_t"))
+            return e_g.where(runs[DIMENSIONS].isna(), e_t)
         if measure == "rho_f":
             return self._values_at(runs, evaluations, "e_g") / self._values_at(runs, evaluations, "e_t")
         with self.database.read() as session:
@@ -180,7 +231,7 @@ def _steps(runs: pd.DataFrame) -> pd.Series:
     return runs["evaluations_done"] / runs["iterations_done"]
 
 
-def _with_spent_budgets(runs: pd.DataFrame) -> pd.DataFrame:
+def with_spent_budgets(runs: pd.DataFrame) -> pd.DataFrame:
     """A plug-in could once spend more than it was given."""
     if "evaluations_done" not in runs or "iterations_done" not in runs:
         return runs
@@ -188,7 +239,15 @@ def _with_spent_budgets(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(**{BUDGET: runs[BUDGET].mask(overspent, runs["evaluations_done"])})
 
 
-def _ordered(values: pd.Series, order: Sequence[str]) -> pd.Categorical:
+def with_either_error(runs: pd.DataFrame, declared: Mapping[str, Measure]) -> tuple[pd.DataFrame, dict[str, Measure]]:
+    """So that one comparison can span data sets and functions."""
+    functions = runs[DIMENSIONS].notna()
+    if not (functions.any() and {"e_t", "e_g"} <= set(runs) and runs["e_g"].notna().any()) or EITHER_ERROR in runs:
+        return runs, dict(declared)
+    return runs.assign(**{EITHER_ERROR: runs["e_g"].mask(functions, runs["e_t"])}), {EITHER_ERROR: _EITHER, **declared}
+
+
+def ordered_levels(values: pd.Series, order: Sequence[str]) -> pd.Categorical:
     """Numbers by size, anything else as the study file has it."""
     levels = list(dict.fromkeys(order))
     if values.name not in UNORDERED and all(as_number(level) is not None for level in levels):
@@ -215,15 +274,15 @@ def load(database: Database, name: str) -> StoredResults:
         columns=["config_id", *factors],
     )
     for column in configurations:
-        configurations[column] = _ordered(configurations[column], configurations[column])
+        configurations[column] = ordered_levels(configurations[column], configurations[column])
     names = ["encoding", *conditions.PARAMETERS]
     settings = pd.DataFrame([[*map(cell.settings.get, names)] for cell in cells], columns=names)
     of_cells = pd.DataFrame([cell[:2] for cell in cells], columns=["dataset", "position"])
     runs = runs.merge(of_cells.assign(encoded_as=settings["encoding"]).join(conditions.of_settings(settings)))
-    runs["dataset"] = _ordered(runs["dataset"], study.definition["datasets"])
+    runs["dataset"] = ordered_levels(runs["dataset"], study.definition["datasets"])
     runs = runs.join(configurations, on="position").sort_values(["dataset", "position", *REPLICATE], ignore_index=True)
     runs = runs.astype({name: float for name in (*declared, *HALVES) if name in runs} | {"overflowed": bool})
-    runs = _with_spent_budgets(runs)
+    runs, declared = with_either_error(with_spent_budgets(runs), declared)
 
     missing_notes = []
     if unfinished := counts.total - counts.failed - len(runs):
@@ -235,57 +294,3 @@ def load(database: Database, name: str) -> StoredResults:
             f"{pluralise(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes."
         )
     return StoredResults(name, runs, factors, declared, missing_notes, database=database, study=study, cells=cells)
-
-
-def _levels_in_config_ids(runs: pd.DataFrame) -> dict[str, pd.Series]:
-    """One study's rows name their own factors."""
-    if "config_id" not in runs or ("study" in runs and runs["study"].nunique() > 1):
-        return {}
-    if runs["config_id"].isna().any():  # rows from elsewhere
-        return {}
-    ids = runs["config_id"].astype(str)
-    found = pd.DataFrame.from_dict({key: parse_config_id(key) for key in ids.unique()}, orient="index")
-    return dict(found.reindex(ids).set_axis(runs.index).items())
-
-
-def _varying_parameters(runs: pd.DataFrame, by: str | None) -> dict[str, pd.Series]:
-    names = [
-        name for name in dict.fromkeys([by, "variant", *registry.parameters]) if name in runs and name != "config_id"
-    ]
-    if "evaluations" in names and "iterations" in names:  # one of the two only follows from the other
-        follows = runs["evaluations"].nunique() > runs["iterations"].nunique() or by == "iterations"
-        names.remove("evaluations" if follows else "iterations")
-    # A parameter that a level merely lacks, as rows from elsewhere do, is no factor.
-    per_level = ["dataset", *([by] if by in names else [])]
-    varying = runs.groupby("dataset", observed=True)[names].nunique().max() > 1
-    varying |= runs.groupby(per_level, observed=True, dropna=False)[names].nunique(dropna=False).max() > 1
-    return {str(name): runs[name] for name in names if varying[name] or name == by}
-
-
-def results_from_dataframe(frame: pd.DataFrame, by: str | None, metric: str) -> Results:
-    """Rows like those of the `results` view. `metric` may be a column of the user's own; lower is then better."""
-    plugins.load()
-    own = {metric: Measure(metric)} if metric in frame and metric not in (*registry.parameters, *NO_MEASURES) else {}
-    declared, runs = own | registry.measures, frame.reset_index(drop=True)
-    for name in declared.keys() & set(runs):
-        try:
-            runs[name] = pd.to_numeric(runs[name]).astype(float)
-        except (TypeError, ValueError):
-            raise SwarmsweepError(f"The DataFrame's column {name} must hold numbers.") from None
-    runs = _with_spent_budgets(
-        runs.drop(columns=[c for c in runs if str(c).startswith("_")]).join(conditions.of_settings(runs))
-    )
-    runs[FOLD] = np.maximum(0, pd.factorize(runs["fold"], sort=True)[0]) if "fold" in runs and by != "fold" else 0
-    levels = _levels_in_config_ids(runs)
-    if missing := [name for name in ("dataset", "seed", by) if name and name not in runs and name not in levels]:
-        raise SwarmsweepError(f"The DataFrame has no column {join_names(missing)}.")
-    for name in ("dataset", "seed"):
-        if runs[name].isna().any():
-            raise SwarmsweepError(f"Some rows of the DataFrame have no {name}, so they cannot be paired.")
-    if not levels or by not in (None, "config_id", *levels):
-        levels = _varying_parameters(runs, by)
-    texts = {name: values.astype(object).map(level_text) for name, values in levels.items()}
-    config_ids = pd.Series("", runs.index).str.cat([f"{name}=" + text for name, text in texts.items()], sep=" ")
-    texts |= {"dataset": runs["dataset"].astype(str), "config_id": config_ids.str.strip()}
-    runs = runs.assign(encoded_as=runs.get("encoding"), **{n: _ordered(t.rename(n), t) for n, t in texts.items()})
-    return Results("DataFrame", runs, list(levels), declared)

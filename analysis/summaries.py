@@ -10,6 +10,7 @@ from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.formatting import format_number, join_names
 from swarmsweep.core.measures import SQUARED_TARGET_UNITS
+from swarmsweep.study.comparisons import EITHER_ERROR
 
 MAX_COLUMNS = 6
 MAX_ROWS = 200
@@ -60,16 +61,15 @@ def mean_table(results: Results, measure: str, trivial: pd.Series | None = None)
     rows = [[str(name), *row] for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)]
     header, places = [index, *map(str, text.columns)], np.argwhere(bold.eq(True).to_numpy()).tolist()
     bold_cells = {(row, column + 1) for row, column in places if text.index[row] != TRIVIAL}
-    return Table(f"mean-{measure}", declared.title, caption, data, header, rows[:MAX_ROWS], bold_cells)
+    return Table(f"mean-{measure}", results.title_of(measure), caption, data, header, rows[:MAX_ROWS], bold_cells)
 
 
 def criterion(results: Results) -> str:
     """What ranks configurations: the first of these that every run has."""
     if results.mixes_encodings:
         return "error_rate" if "error_rate" in results.measures else "train_error_rate"
-    return next(
-        (name for name in ("e_v", "e_g") if name in results.measures and results.runs[name].notna().all()), "e_t"
-    )
+    usable = (name for name in ("e_v", "e_g", EITHER_ERROR) if name in results.measures)
+    return next((name for name in usable if results.runs[name].notna().all()), "e_t")
 
 
 def rank_in_dataset(results: Results, measure: str, ties: str = "first") -> pd.Series:

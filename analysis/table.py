@@ -12,7 +12,7 @@ from swarmsweep.core.formatting import escape_formula, format_number
 _NUMBER = re.compile(r"[-\[]?(\d|inf)[-+\d.,einf ()\[\]%]*")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """`data` has the unrounded numbers, for CSV; `header` and `rows` are what a reader sees."""
 
@@ -55,11 +55,21 @@ class Table:
 
     def latex(self) -> str:
         """A bare tabular, which needs no package."""
-        header, *rows = (" & ".join(line) + r" \\" for line in self._lines(_latex_text, r"\textbf{%s}"))
+        header, *rows = (" & ".join(line) + r" \\" for line in self._lines(latex_text, r"\textbf{%s}"))
         columns = "".join("r" if right else "l" for right in self.numeric)
         return "\n".join(
             [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
         )
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The cells as text."""
+        return pd.DataFrame(self.rows, columns=self.header).set_index(self.header[0])
+
+    def __str__(self) -> str:
+        return f"{self.markdown()}\n{_markdown_text(self.caption)}"
+
+    _repr_markdown_ = __repr__ = __str__
 
     def render(self, suffix: str) -> str:
         return {"md": self.markdown, "csv": self.csv, "tex": self.latex}[suffix]()
@@ -76,7 +86,7 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
-def _latex_text(text: str) -> str:
+def latex_text(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9 .,()=+-]*", text):
         from pylatexenc.latexencode import unicode_to_latex
 

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from swarmsweep import compare
 from swarmsweep.analysis import families, overfitting, picking
 from swarmsweep.analysis.compare import compare as compare_levels
-from swarmsweep.analysis.results import results_from_dataframe
+from swarmsweep.analysis.frames import results_from_dataframe
 from swarmsweep.study.resolve import resolve
 from swarmsweep.trainer.model import Model
 from swarmsweep.trainer.optimiser import Run

@@ -9,7 +9,7 @@ import pandas as pd
 from common import QUICK, print_header, print_row
 
 import swarmsweep
-from swarmsweep.analysis.results import results_from_dataframe
+from swarmsweep.analysis.frames import results_from_dataframe
 from swarmsweep.api.catalogue import BUNDLED
 from swarmsweep.papers import published
 

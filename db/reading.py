@@ -74,6 +74,18 @@ def members(session: Session, study_id: int) -> Result:
     )
 
 
+def best_weights(session: Session, run_ids: Sequence[str]) -> dict[str, bytes]:
+    """Of each run's member with the lowest e_t."""
+    sql = "SELECT run_id, weights FROM network WHERE run_id IN :ids ORDER BY e_t DESC"
+    return {run_id: bytes(weights) for ids in chunks(run_ids) for run_id, weights in session.run(sql, ids=ids)}
+
+
+def sample_of_runs(session: Session, study_id: int, count: int) -> list[str]:
+    """Finished ones, drawn anew at each call."""
+    sql = "SELECT run_id FROM study_run WHERE study_id = :id AND state = 'done' GROUP BY 1 ORDER BY random() LIMIT :n"
+    return list(session.run(sql, id=study_id, n=count).scalars())
+
+
 def trace_values(session: Session, study_id: int, name: str, evaluations: int) -> dict[str, float | None]:
     """Each run's value after its last iteration within a budget; None if not even the first fits."""
     fits = ":budget * result.iterations / result.evaluations"

@@ -13,7 +13,7 @@ class StoredStudy(NamedTuple):
     id: int
     name: str
     paused: bool
-    definition: dict[str, Any]  # description, datasets, factors, comparisons and input files
+    definition: dict[str, Any]  # description, datasets, factors, comparisons, defaults, code and input files
     source: str
 
 
@@ -39,6 +39,10 @@ def name_and_pause(session: Session, study_id: int) -> tuple[str, bool]:
 
 def name_of(session: Session, study_id: int) -> str:
     return name_and_pause(session, study_id)[0]
+
+
+def priority(session: Session, study_id: int) -> int:
+    return session.run("SELECT priority FROM study WHERE id = :id", id=study_id).scalar_one()
 
 
 def is_running(session: Session, study: StoredStudy) -> bool:

@@ -113,7 +113,7 @@ def copy_study(source_database: Database, target_database: Database, study_id: i
         if merged:
             submission.unstage(target)
         else:
-            (priority,) = column("SELECT priority FROM study WHERE id = :id")
+            priority = studies.priority(source, study.id)
             new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, estimated.new)
             studies.set_paused(target, new_id, there.paused if there and not kept_as else study.paused)
             setups.write_defaults(target, columns.parameters(target).keys() - columns.parameters(source).keys())

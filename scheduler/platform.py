@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from swarmsweep.core.errors import SwarmsweepError, UnavailableError
-from swarmsweep.db import backlog
+from swarmsweep.db import backlog, studies
 from swarmsweep.db.address import Address
 from swarmsweep.db.connection import Database
 from swarmsweep.db.schema import dry_run_session, open_database
 from swarmsweep.db.submission import RunEstimate
 from swarmsweep.scheduler import submit
 from swarmsweep.scheduler.timing import Timing
-from swarmsweep.study import decidable
+from swarmsweep.study import decidable, own_code
 from swarmsweep.study.study import Study
 
 if TYPE_CHECKING:
@@ -48,16 +48,35 @@ class Platform:
             return cls(database, broker.queue(backlog.platform_id(session)))
 
     def submit(self, study: Study) -> submit.Submitted:
+        if study.code:
+            from swarmsweep.study.check_method import check_code
+
+            with self.database.read() as session:
+                known = [each.definition.get("code", {}) for each in studies.every(session)]
+            checked = {(name, code["version"]) for each in known for name, code in each.items()}
+            check_code(study, {code.version for code in study.code if (code.name, code.version) not in checked})
         submitted = submit.submit(self.database, study)
+        own_code.places.extend(code.file for code in study.code)
         _log_notes(study)
+        self._publish(submitted.study_id, submitted.priority)
+        return submitted
+
+    def take_up(self, name: str) -> int:
+        """Let a stored study go on, with no file. Return its id."""
+        with self.database.write() as session:
+            studies.set_paused(session, study_id := studies.find(session, name).id, False)
+            priority = studies.priority(session, study_id)
+        self._publish(study_id, priority)
+        return study_id
+
+    def _publish(self, study_id: int, priority: int) -> None:
         if self.queue:
             from swarmsweep.scheduler.reconcile import publish_study
 
             try:
-                publish_study(self.database, self.queue, submitted.study_id, submitted.priority)
+                publish_study(self.database, self.queue, study_id, priority)
             except UnavailableError as error:
                 log.warning("%s The study is stored, and workers enqueue it when they can.", error)
-        return submitted
 
 
 def _log_notes(study: Study) -> None:

@@ -99,7 +99,9 @@ def submit(database: Database, study: Study) -> Submitted:
         "datasets": list(study.datasets),
         "factors": study.factors,
         "comparisons": [asdict(spec) for spec in study.comparisons],
-        "inputs": [str(file) for file in study.input_files],
+        "defaults": {name: dict(source.defaults) for name, source in study.datasets.items()},
+        "code": {code.name: {"version": code.version, "sources": code.sources} for code in study.code},
+        "inputs": [str(file) for file in (*study.input_files, *(code.file for code in study.code))],
     }
     with database.write() as session:
         session.lock_structure()

@@ -7,11 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from swarmsweep.api.findings import *  # noqa: F403
     from swarmsweep.api.functions import *  # noqa: F403
+    from swarmsweep.api.networks import *  # noqa: F403
 
 _MODULES = {
     **dict.fromkeys(("make_study", "run", "submit", "results", "traces", "sql", "connect"), "api.functions"),
-    **dict.fromkeys(("compare", "report", "predict", "predictions", "weights"), "api.functions"),
+    **dict.fromkeys(("compare", "table", "plot", "report"), "api.findings"),
+    **dict.fromkeys(("predict", "predictions", "weights"), "api.networks"),
     **dict.fromkeys(("SwarmClassifier", "SwarmRegressor"), "_estimators"),
     **dict.fromkeys(("Optimiser", "Group", "SWARM_SIZE"), "trainer.optimiser"),
     **dict.fromkeys(("Parameter", "takes"), "core.parameters"),

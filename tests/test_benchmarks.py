@@ -14,6 +14,7 @@ LAST_WORDS = {
     "controls": "a tenth of the budget",
     "interfaces": "| 200 × 8 |",
     "losses": "| backprop |",
+    "optimisers": "| adam | sunspots |",
     "scale": "most attempts",
     "shapes": "| abalone |",
     "sweep": "submit velocity",

@@ -78,6 +78,9 @@ class BatchRunner:
         if len(run_ids) == 1 and crashes.left_to_others(session, run_ids[0], self.holder.worker_id):
             return None
         found, refusal = setups.of_runs(session, run_ids), None
+        if (first_run := next(iter(found.values()), None)) and first_run.settings.plugin_versions:
+            incompatibility(first_run)  # it loads their code, whose parameters the settings then follow
+            found = setups.of_runs(session, run_ids)
         distinct = {setup.id: setup for setup in found.values()}
         if reasons := {key: reason for key, setup in distinct.items() if (reason := incompatibility(setup))}:
             first = min(reasons)  # a batch has one shape
@@ -151,7 +154,7 @@ class BatchRunner:
 
         due = began + self.timing.checkpoint
         while not training.advance(pause) and not lost.is_set():
-            if not self.stop.is_set() or sum(seconds()) >= MIN_CHECKPOINT_SECONDS:
+            if training.resumable and (not self.stop.is_set() or sum(seconds()) >= MIN_CHECKPOINT_SECONDS):
                 self._write(save)
             if self.stop.is_set():
                 break

@@ -17,6 +17,7 @@ from swarmsweep.core.errors import UnavailableError
 from swarmsweep.db.claims import LeaseHolder
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.timing import Timing
+from swarmsweep.study import own_code
 from swarmsweep.worker.batch import BatchRunner
 from swarmsweep.worker.connection_limit import connection_slot
 
@@ -29,6 +30,8 @@ def _answer(runner: BatchRunner, run_ids: list[str]) -> dict[str, Any]:
     except UnavailableError as error:  # the database's trouble, not a run's
         return {"trouble": str(error)}
     except Exception as error:
+        if line := own_code.last_own_line(error):
+            return {"crash": f"{line}{type(error).__name__}: {error}"}
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [frame for frame in frames if not frame.filename.startswith(_PACKAGE)]  # the first is a plug-in's
         place, kind = (
@@ -55,7 +58,8 @@ def main() -> None:
     threading.Thread(target=listen, daemon=True).start()
     if not (greeting := requests.get()):
         return
-    location, worker_id, shared_file = json.loads(greeting)
+    location, worker_id, shared_file, code = json.loads(greeting)
+    own_code.places.extend(map(Path, code))
     database = Database(location, connection_slot=lambda: connection_slot(shared_file))
     runner = BatchRunner(database, LeaseHolder(worker_id, os.getpid()), Timing.from_environment(), stop)
     while (line := requests.get()) and not stop.is_set():

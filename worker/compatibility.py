@@ -1,10 +1,11 @@
 """Whether this installation can compute a stored run."""
 
+from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.parameters import PLUGINS
 from swarmsweep.core.registry import registry
 from swarmsweep.core.versions import METHOD_VERSION
 from swarmsweep.db.setups import Setup
-from swarmsweep.study import plugins
+from swarmsweep.study import own_code, plugins
 from swarmsweep.study.identity import setup_id
 
 
@@ -14,6 +15,11 @@ def incompatibility(setup: Setup) -> str | None:
         return f"they need method version {setup.method_version}, and this swarmsweep has {METHOD_VERSION}"
     plugins.load()
     settings, needed = setup.settings, setup.settings.get(PLUGINS.name)
+    try:
+        if lacking := own_code.provide(settings):
+            return lacking
+    except SwarmsweepError as error:
+        return f"their code cannot be loaded here: {error}"
     if unknown := _unknown_value(setup) or _unknown_parameter(setup):
         return f"this installation does not know {unknown}" + f" (they use the plug-ins {needed})" * bool(needed)
     if (here := registry.versions_in(settings)) != needed:

@@ -8,6 +8,7 @@ from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db import reading, results
 from swarmsweep.db.arrays import load_dataset
 from swarmsweep.db.connection import Database
+from swarmsweep.study.own_code import pointing_into_it
 from swarmsweep.trainer.optimiser import Run
 from swarmsweep.trainer.problems.network.routes import LITERT
 from swarmsweep.trainer.training import Training
@@ -23,12 +24,13 @@ class Replay(NamedTuple):
 
 def replay(database: Database, run_id: str) -> Replay:
     with database.read() as session:
+        reason = incompatibility(reading.finished_run(session, run_id).setup)  # it also loads the run's own code
         run = reading.finished_run(session, run_id)
         data = load_dataset(session, run.setup.dataset_id)
         stored = results.load_outcome(session, run)
-    if reason := incompatibility(run.setup):
+    if reason:
         raise SwarmsweepError(f"Runs like {run_id} cannot be computed here: {reason}.")
-    with threadpool_limits(1):
+    with threadpool_limits(1), pointing_into_it():
         training = Training(data, [Run(run.setup.settings, run.seed, run.fold)], run.route)
         training.advance()
     then, now = arithmetic(run.route, run.cpu, run.kernel_version, run.versions), arithmetic_here(training.route)

@@ -15,6 +15,7 @@ from swarmsweep.db import crashes
 from swarmsweep.db.claims import LeaseHolder
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.batching import Batch
+from swarmsweep.study import own_code
 from swarmsweep.worker.retry import retry_transaction
 
 # One and two BLAS threads give different bits, and the slots already fill the cores.
@@ -45,7 +46,9 @@ class Slot:
             )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        _send(child, [self._database.address.secret, self._worker_id, self._shared_file])
+        _send(
+            child, [self._database.address.secret, self._worker_id, self._shared_file, list(map(str, own_code.places))]
+        )
         return child
 
     def work(self, batch: Batch) -> str | None:

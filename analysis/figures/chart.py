@@ -4,14 +4,15 @@ import io
 import math
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import matplotlib.figure
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
@@ -43,9 +44,29 @@ _STYLE: Any = {
     "svg.hashsalt": "swarmsweep",
     "savefig.dpi": 300,
 }
-_DRAWING = threading.Lock()  # Matplotlib's style is global
+_DRAWING = threading.RLock()  # Matplotlib's style is global
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TIMELESS: Any = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # missing glyphs, no data
+        yield
+
+
+class Figure(matplotlib.figure.Figure):
+    """Keeps our style when a user saves it, and shows in a notebook without pyplot."""
+
+    caption = ""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(stream := io.BytesIO(), format="png", dpi=130)
+        return stream.getvalue()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +76,15 @@ class Chart:
     caption: str
     draw: Callable[[], Figure]
 
+    def figure(self) -> Figure:
+        with _styled():
+            figure = self.draw()
+        figure.caption = self.caption
+        return figure
+
     def render(self, formats: Sequence[str] = FIGURE_FORMATS) -> dict[str, bytes]:
         files = {}
-        with (
-            _DRAWING,
-            matplotlib.rc_context(_STYLE),
-            warnings.catch_warnings(action="ignore"),
-        ):  # missing glyphs, no data
+        with _styled():
             figure = self.draw()
             if engine := figure.get_layout_engine():
                 engine.execute(figure)  # once, and not again for each format
@@ -92,8 +115,11 @@ def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
     size = (COLUMN_INCHES, 2.8) if count == 1 else (PAGE_INCHES, 0.8 + (1.9 if columns < 4 else 1.45) * rows)
     figure = Figure(size, layout="constrained")
     axes = [figure.add_subplot(rows, columns, index + 1, title=title) for index, title in enumerate(titles)]
-    figure.supxlabel(x_label)
-    figure.supylabel(y_label)
+    if count == 1:
+        axes[0].set(xlabel=x_label, ylabel=y_label)
+    else:
+        figure.supxlabel(x_label)
+        figure.supylabel(y_label)
     return figure, axes
 
 
@@ -104,15 +130,15 @@ def _tick_text(value: float, _position: int) -> str:
     return f"{digit}×".removeprefix("1×") + "10" + str(int(exponent)).translate(_SUPERSCRIPT)
 
 
-def log_scale(axes: Axes, which: str) -> None:
+def log_scale(axes: Axes, which: str, ticks: int = 6) -> None:
     """Call it after drawing: the ticks suit the range of the data."""
     if not 0 < getattr(axes.dataLim, f"minpos{which}") < math.inf:  # nothing to show on such a scale
         return
     getattr(axes, f"set_{which}scale")("log")
     axis, (low, high) = getattr(axes, f"{which}axis"), getattr(axes, f"get_{which}lim")()
     decades = math.log10(high / low)
-    steps = (1.0,) if decades > 2.2 else (1.0, 3.0) if decades > 1.3 else (1.0, 2.0, 5.0)
-    axis.set_major_locator(LogLocator(subs=steps, numticks=6) if decades > 0.7 else MaxNLocator(4))
+    steps = (1.0,) if decades > 2.2 or ticks < 6 else (1.0, 3.0) if decades > 1.3 else (1.0, 2.0, 5.0)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=ticks) if decades > 0.7 else MaxNLocator(ticks - 2))
     axis.set_major_formatter(FuncFormatter(_tick_text if decades > 0.7 else lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
 
@@ -120,6 +146,6 @@ def log_scale(axes: Axes, which: str) -> None:
 def legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
     """Above the panels, in as many columns as the labels leave room for."""
     handles = [Line2D([], [], **style) for _, style in entries]
-    widest = 0.65 + 0.065 * max(len(label) for label, _ in entries)
+    widest = 0.5 + 0.055 * max(len(label) for label, _ in entries)
     columns = max(1, int(figure.get_figwidth() / widest))
-    figure.legend(handles, [label for label, _ in entries], loc="outside upper center", ncols=columns)
+    figure.legend(handles, [label for label, _ in entries], loc="outside upper center", ncols=columns, columnspacing=1)

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 from swarmsweep.analysis import traces
-from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, legend, log_scale, panels
+from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, Figure, legend, log_scale, panels
 from swarmsweep.analysis.results import StoredResults
 from swarmsweep.analysis.summaries import criterion, rank_in_dataset
 from swarmsweep.core.arrays import Array
@@ -18,7 +17,7 @@ from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import join_names
 from swarmsweep.core.measures import SQUARED_TARGET_UNITS
 
-MAX_CONFIGURATIONS = 4
+MAX_CONFIGURATIONS = 6
 MAX_SEEDS = 200
 MAX_SEED_LINES = 50
 
@@ -30,10 +29,6 @@ def featured(results: StoredResults) -> tuple[dict[str, pd.DataFrame], str]:
     means, configurations = results.means, results.levels("config_id")
     if len(configurations) <= MAX_CONFIGURATIONS:
         return {name: means[means["config_id"] == name] for name in configurations}, ""
-    if len(results.factors) == 1 and results.factors != ["variant"]:
-        ordered = list(means.sort_values(results.factors[0])["config_id"].unique())
-        chosen = [ordered[0], ordered[len(ordered) // 2], ordered[-1]]
-        return {name: means[means["config_id"] == name] for name in chosen}, " Shown: the first, middle and last level."
     measure = criterion(results)
     place = rank_in_dataset(results, measure)
     last = place.groupby(means["dataset"], observed=True).transform("max")
@@ -87,7 +82,7 @@ def errors(results: StoredResults) -> Chart:
         "errors",
         "Training and generalisation error",
         caption,
-        lambda: _over_training(results, "mean squared error", draw, entries),
+        lambda: _over_training(results, "error" if results.functions else "mean squared error", draw, entries),
     )
 
 
@@ -114,6 +109,6 @@ def per_seed(results: StoredResults, name: str) -> Chart:
 def every_trace(results: StoredResults) -> list[Chart]:
     """The errors first, then each other traced measure."""
     return [
-        errors(results),
+        *([errors(results)] if "e_g" in results.measures or len(results.levels("config_id")) == 1 else []),
         *(per_seed(results, name) for name in results.traced if results.declared[name].unit != SQUARED_TARGET_UNITS),
     ]

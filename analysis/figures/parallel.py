@@ -2,9 +2,8 @@
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
-from swarmsweep.analysis.figures.chart import COLOURS, GREY, PAGE_INCHES, Chart
+from swarmsweep.analysis.figures.chart import COLOURS, GREY, PAGE_INCHES, Chart, Figure
 from swarmsweep.analysis.parallel import Parallel
 
 RASTER_ABOVE = 3000  # lines; more would make the vector files slow to open

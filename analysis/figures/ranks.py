@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from swarmsweep.analysis.comparison import Comparison
-from swarmsweep.analysis.figures.chart import COLOURS, COLUMN_INCHES, GREY, PAGE_INCHES, Chart
+from swarmsweep.analysis.comparison import Comparison, caveats
+from swarmsweep.analysis.figures.chart import COLOURS, COLUMN_INCHES, GREY, PAGE_INCHES, Chart, Figure
+from swarmsweep.analysis.labels import Labels
 from swarmsweep.analysis.significance import HIGHER, LOWER, UNDECIDED
 
 MAX_LEVELS = 24
@@ -36,7 +36,7 @@ def links(ranks: Mapping[str, float], alike: set[frozenset[str]]) -> tuple[list[
     return bars, sorted((min(map(ranks.__getitem__, pair)), max(map(ranks.__getitem__, pair))) for pair in rest)
 
 
-def _draw(comparison: Comparison) -> Figure:
+def _draw(comparison: Comparison, labels: Labels) -> Figure:
     strata = []
     for given, ranks in comparison.ranks.groupby("given", sort=False):
         ranks = ranks.sort_values("rank", kind="stable")
@@ -44,10 +44,18 @@ def _draw(comparison: Comparison) -> Figure:
         alike = {frozenset((row.a, row.b)) for row in tests.itertuples() if row.verdict not in (LOWER, HIGHER)}
         bars, pairs = links(dict(zip(ranks["level"], ranks["rank"], strict=True)), alike)
         lines = [*((bar, BAR) for bar in bars), *((pair, PAIR) for pair in pairs)]
-        strata.append((given, list(ranks["level"]), list(ranks["rank"]), lines, (tests["verdict"] == UNDECIDED).all()))
+        strata.append(
+            (
+                given,
+                list(map(labels.of, ranks["level"])),
+                list(ranks["rank"]),
+                lines,
+                (tests["verdict"] == UNDECIDED).all(),
+            )
+        )
 
     heights = [0.55 + LINE_INCHES * (0.6 * len(bars) + len(levels) / 2 + 2) for _, levels, _, bars, _ in strata]
-    narrow = comparison.ranks["level"].str.len().max() <= 12
+    narrow = comparison.ranks["level"].map(labels.of).str.len().max() <= 12
     figure = Figure((COLUMN_INCHES if narrow else PAGE_INCHES, sum(heights)), layout="constrained")
     all_axes = figure.subplots(len(strata), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (given, levels, ranks, lines, undecided) in zip(all_axes, strata, strict=True):
@@ -69,7 +77,7 @@ def _draw(comparison: Comparison) -> Figure:
     return figure
 
 
-def chart(comparison: Comparison) -> Chart | None:
+def chart(comparison: Comparison, labels: Labels | None = None) -> Chart | None:
     """None where there are no ranks, or more than a diagram can hold."""
     if comparison.ranks.empty:
         return None
@@ -77,10 +85,11 @@ def chart(comparison: Comparison) -> Chart | None:
     if len(sizes) > MAX_STRATA or sizes.max() > MAX_LEVELS:
         return None
     caption = (
-        f"Levels by average rank over the data sets, {comparison.measure.best} on the left. A bar joins levels "
+        f"Levels by average rank over the {comparison.noun}s, {comparison.measure.best} on the left. A bar joins "
+        "levels "
         f"of which no two were shown to differ (alpha = {comparison.spec.alpha:g}, correction: "
         f"{comparison.spec.correction}). A dotted line says the same of its two ends alone. "
         + f"Only pairs with {comparison.spec.control} were tested. " * (comparison.spec.control is not None)
-        + "Grey means that the data sets are too few to decide."
+        + f"Grey means that the {comparison.noun}s are too few to decide.{caveats(comparison)}"
     )
-    return Chart("ranks", "Critical-difference diagram", caption, lambda: _draw(comparison))
+    return Chart("ranks", "Critical-difference diagram", caption, lambda: _draw(comparison, labels or Labels()))

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, legend, log_scale, panels
+from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, Figure, legend, log_scale, panels
 from swarmsweep.analysis.parallel import wants_log
 from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.traces import quartiles

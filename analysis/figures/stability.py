@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from swarmsweep.analysis.figures.chart import PAGE_INCHES, Chart, legend
+from swarmsweep.analysis.figures.chart import PAGE_INCHES, Chart, Figure, legend
 from swarmsweep.analysis.results import CELL, StoredResults
 from swarmsweep.analysis.summaries import rank_in_dataset
 from swarmsweep.core.errors import SwarmsweepError

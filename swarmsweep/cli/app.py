@@ -38,9 +38,17 @@ def _root(
 
 for command in (
     *(running.run, running.submit, running.worker, status.status),
-    *(analysis.report, analysis.compare, analysis.plot, dashboard.dashboard, query.sql, analysis.export),
+    *(
+        analysis.report,
+        analysis.compare,
+        analysis.table,
+        analysis.plot,
+        dashboard.dashboard,
+        query.sql,
+        analysis.export,
+    ),
     *(manage.pause, manage.resume, manage.retry, manage.delete, manage.transfer, manage.replay),
-    *(data.predict, data.predictions, data.weights, studies.init, studies.studies),
+    *(data.predict, data.predictions, data.weights, studies.init, studies.code, studies.studies),
 ):
     app.command()(command)
 app.add_typer(data.app, name="datasets")

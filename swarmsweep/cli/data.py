@@ -10,7 +10,7 @@ import typer
 
 from swarmsweep.api import DEFAULT_DB
 from swarmsweep.cli.database import opened
-from swarmsweep.cli.options import Db, Force, RunId
+from swarmsweep.cli.options import CodePlaces, Db, Force, RunId
 from swarmsweep.cli.output import print_table
 from swarmsweep.core.formatting import format_number, join_names, pluralise, printable
 
@@ -42,10 +42,11 @@ def _typed(value: object) -> object:
 
 @app.callback(invoke_without_command=True)
 def datasets(context: typer.Context) -> None:
-    """List the built-in data sets, or check how a file of yours is read."""
+    """List the built-in data sets and functions, or check how a file of yours is read."""
     if context.invoked_subcommand:
         return
     from swarmsweep.datasets.built_in import BUILT_IN, DOWNLOADED, built_in
+    from swarmsweep.trainer.problems.function.classic import CLASSIC
 
     def sizes(name: str) -> tuple[int | None, ...]:
         return DOWNLOADED.get(name) or (*built_in(name).inputs.shape, len(built_in(name).classes) or None)
@@ -54,6 +55,9 @@ def datasets(context: typer.Context) -> None:
         ["data set", "task", "patterns", "inputs", "classes", "hidden", "source"],
         [(name, e.task, *sizes(name), e.hidden, f"{e.about}: {e.credit}") for name, e in BUILT_IN.items()],
     )
+    print()
+    bounds = [(name, f"{each.low:g} to {each.high:g}") for name, each in CLASSIC.items()]
+    print_table(["function", "bounds"], [*bounds, ("bbob:1 to bbob:24", "-5 to 5")])
 
 
 @app.command()
@@ -141,6 +145,7 @@ def predict(
     sheet: SheetName = None,
     member: Member = None,
     force: Force = False,
+    code: CodePlaces = None,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Apply a run's network or ensemble to raw rows.
@@ -149,23 +154,32 @@ def predict(
     """
     from swarmsweep.analysis.prediction import Predictor
 
-    predictor = Predictor(database := opened(db), run_id)
+    predictor = Predictor(database := _opened_with(db, code), run_id)
     answers = predictor.on_rows(probabilities, path=file, header=header, decimal=decimal, sheet=sheet, member=member)
     _write_csv(answers, out, database, force, Path(file))
 
 
-def predictions(run_id: RunId, out: Out = None, force: Force = False, db: Db = DEFAULT_DB) -> None:
+def predictions(
+    run_id: RunId, out: Out = None, force: Force = False, code: CodePlaces = None, db: Db = DEFAULT_DB
+) -> None:
     """Give a run's answers on its held-out rows as CSV, with the truth and any probabilities."""
     from swarmsweep.analysis.prediction import Predictor
 
-    _write_csv(Predictor(database := opened(db), run_id).on_held_out_rows(), out, database, force)
+    _write_csv(Predictor(database := _opened_with(db, code), run_id).on_held_out_rows(), out, database, force)
 
 
-def weights(run_id: RunId, out: Out = None, force: Force = False, db: Db = DEFAULT_DB) -> None:
-    """Give a run's weights as CSV, a row for each. They work on scaled values."""
-    from swarmsweep.analysis.prediction import Predictor
+def weights(run_id: RunId, out: Out = None, force: Force = False, code: CodePlaces = None, db: Db = DEFAULT_DB) -> None:
+    """Give a run's weights as CSV, a row for each. They work on scaled values. On a function, its best point."""
+    from swarmsweep.analysis.prediction import weights_of
 
-    _write_csv(Predictor(database := opened(db), run_id).weights(), out, database, force)
+    _write_csv(weights_of(database := _opened_with(db, code), run_id)[0], out, database, force)
+
+
+def _opened_with(db: str, code: list[Path] | None) -> "Database":
+    from swarmsweep.study import own_code
+
+    own_code.look_in(code)
+    return opened(db)
 
 
 def _write_csv(

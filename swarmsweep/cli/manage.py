@@ -8,7 +8,7 @@ import typer
 
 from swarmsweep.api import DEFAULT_DB
 from swarmsweep.cli.database import opened
-from swarmsweep.cli.options import Db, RunId, StudyName
+from swarmsweep.cli.options import CodePlaces, Db, StudyName
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import pluralise
 
@@ -105,18 +105,36 @@ def transfer(
         print(f"Copied {member.name} to {target}, with {pluralise(copied.results, 'new result')}.")
 
 
-def replay(run_id: RunId, db: Db = DEFAULT_DB) -> None:
-    """Compute a run again, and say whether it matches the stored one to the bit."""
+def replay(
+    which: Annotated[str, typer.Argument(metavar="RUN_ID|NAME", help="A run or, with --sample, a stored study.")],
+    sample: Annotated[
+        int | None,
+        typer.Option(min=1, max=10**9, metavar="N", help="Recompute this many of the study's runs, at random."),
+    ] = None,
+    code: CodePlaces = None,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Compute runs again, and say whether they match the stored ones to the bit."""
+    from swarmsweep.db import reading, studies
+    from swarmsweep.study import own_code
     from swarmsweep.worker.replay import replay as recompute
 
-    found = recompute(opened(db), run_id)
-    if not found.differences:
-        print(f"{run_id} matches: measures, traces and weights are the same to the bit.")
-        return
-    print(
-        f"{run_id} differs, as stored against now:",
-        *(f"  {line}" for line in found.differences),
-        *found.reasons,
-        sep="\n",
-    )
-    raise typer.Exit(1)
+    own_code.look_in(code)
+    with (database := opened(db)).read() as session:
+        if not sample and which in studies.names(session):
+            raise SwarmsweepError(f"{which} is a study. Say how many of its runs to recompute, such as --sample 10.")
+        run_ids = reading.sample_of_runs(session, studies.find(session, which).id, sample) if sample else [which]
+    if not run_ids:
+        raise SwarmsweepError(f"{which} has no results yet.")
+    matching = 0
+    for run_id in run_ids:
+        if (found := recompute(database, run_id)).differences:
+            lines = (f"  {line}" for line in found.differences)
+            print(f"{run_id} differs, as stored against now:", *lines, *found.reasons, sep="\n", flush=True)
+        else:
+            matching += 1
+            print(f"{run_id} matches: measures, traces and weights are the same to the bit.", flush=True)
+    if sample:
+        print(f"{matching:,} of {pluralise(len(run_ids), 'run')} match.")
+    if matching < len(run_ids):
+        raise typer.Exit(1)

@@ -4,18 +4,21 @@ import logging
 import shlex
 import signal
 import time
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from swarmsweep.api import DEFAULT_DB, MAX_SLOTS
 from swarmsweep.cli.database import AT_EXIT
-from swarmsweep.cli.options import BrokerUrl, Db, StudyFile
+from swarmsweep.cli.options import BrokerUrl, CodePlaces, Db, Stored, StudyFile
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import format_duration, pluralise
 
 if TYPE_CHECKING:
+    from swarmsweep.db.studies import StoredStudy
     from swarmsweep.db.submission import RunEstimate
     from swarmsweep.scheduler.platform import Platform
     from swarmsweep.study.study import Study
@@ -50,6 +53,8 @@ def run(
             min=1, max=MAX_SLOTS, help="Local processes. Default: every usable core; none if a broker is set."
         ),
     ] = None,
+    stored: Stored = False,
+    code: CodePlaces = None,
     db: Db = DEFAULT_DB,
     broker: BrokerUrl = None,
 ) -> None:
@@ -62,12 +67,14 @@ def run(
     from swarmsweep.api import catalogue
     from swarmsweep.api.running import run_studies
     from swarmsweep.cli.status import print_failures
+    from swarmsweep.study import own_code
     from swarmsweep.worker.retry import wait_for_server
 
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background jobs start with SIGINT ignored
         signal.signal(number, signal.default_int_handler)
     began = time.monotonic()
-    loaded = catalogue.load(study)
+    own_code.look_in(code)
+    loaded = catalogue.load_or_find(study, db, stored)
     platform = wait_for_server(partial(_connect, db, broker))
     failed = 0
     try:
@@ -84,7 +91,7 @@ def run(
     print(f"Done in {format_duration(time.monotonic() - began)}. Next: swarmsweep report {_stored_name(study, loaded)}")
 
 
-def _stored_name(reference: str, loaded: list["Study"]) -> str:
+def _stored_name(reference: str, loaded: Sequence["Study | StoredStudy"]) -> str:
     return shlex.quote(loaded[0].name if len(loaded) == 1 else reference.lower())
 
 
@@ -96,11 +103,11 @@ def submit(
 ) -> None:
     """Enqueue a study for the workers, and return."""
     from swarmsweep.api import catalogue
+    from swarmsweep.api.running import begin
     from swarmsweep.scheduler.platform import estimate
 
-    loaded = catalogue.load(study)
     if dry_run:
-        for each in loaded:
+        for each in catalogue.load(study):
             estimated = estimate(db, each)
             print(
                 f"{_counts(each, estimated)}. To compute: about {format_duration(estimated.seconds)} of one core "
@@ -108,9 +115,9 @@ def submit(
             )
         print("Nothing was stored.")
         return
-    platform = _connect(db, broker)
-    for each in loaded:
-        _submit(platform, each)
+    loaded, platform = catalogue.load_or_find(study, db), _connect(db, broker)
+    for member in loaded:
+        begin(platform, member, _submit)
     if platform.queue:
         print(f"Enqueued. Follow it with: swarmsweep status {_stored_name(study, loaded)}")
     else:
@@ -125,6 +132,12 @@ def worker(
         bool, typer.Option("--exit-when-idle", help="Exit once no run is pending or running: for batch jobs.")
     ] = False,
     idle_seconds: Annotated[float, typer.Option(min=0, help="How long --exit-when-idle waits for more work.")] = 10,
+    code: Annotated[
+        list[Path] | None,
+        typer.Option(
+            envvar="SWARMSWEEP_CODE", metavar="PATH", help="A file or folder of code that studies may name. Repeatable."
+        ),
+    ] = None,
     db: Db = DEFAULT_DB,
     broker: BrokerUrl = None,
 ) -> None:
@@ -133,11 +146,14 @@ def worker(
     It needs the two URLs and no shared files. On SIGTERM or Ctrl-C it saves long runs, hands its work back
     and exits.
     """
+    from swarmsweep.study import own_code
     from swarmsweep.worker.advice import advise_worker
     from swarmsweep.worker.celery_worker import ClusterWorker
     from swarmsweep.worker.machine import usable_cores
     from swarmsweep.worker.retry import wait_for_server
 
+    if code:
+        own_code.look_in(code)
     platform = wait_for_server(partial(_connect, db, broker)) if broker else None
     if not platform or not platform.queue:
         raise SwarmsweepError(

@@ -42,6 +42,7 @@ class Parameter:
     accepts: Callable[[Any], bool] | None = None  # which components of that kind
     many: bool = False  # it names several, joined by commas so that they fit one column
     sequence: bool = False  # it may be a list of numbers, joined by hyphens
+    derived: bool = False  # it follows from other keys, and cannot be set
     none_is_infinite: bool = False  # so that "none" is its largest level
 
     def default_for(self, settings: Mapping[str, Any]) -> Any:

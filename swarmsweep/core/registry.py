@@ -17,7 +17,7 @@ class Plugin(NamedTuple):
 
 
 class Registry:
-    """Components by kind and name. The kinds: problem, optimiser, topology, activation, loss, penalty, measure."""
+    """Components by kind, such as problem, optimiser or measure, and by name."""
 
     def __init__(self) -> None:
         self.components: dict[str, dict[str, Any]] = defaultdict(dict)
@@ -30,12 +30,23 @@ class Registry:
     def add(self, kind: str, components: Mapping[str, Any], plugin: Plugin | None = None) -> None:
         self.components[kind] |= components
         self.plugins |= {(kind, name): plugin for name in components if plugin}
+        self._derive()
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Plug-ins, of any kind."""
+        gone = set(names)
+        for kind, name in [key for key in self.plugins if key[1] in gone]:
+            del self.plugins[kind, name], self.components[kind][name]
+        self._derive()
+
+    def _derive(self) -> None:
         self.parameters = {}
         for problem in self.components["problem"].values():
             self._declare(problem.settings_type.parameters)
         self.per_run = {name for name, parameter in self.parameters.items() if parameter.per_run}
         observed = (name for optimiser in self.components["optimiser"].values() for name in optimiser.observes)
-        self.measures = {name: Measure(name, traced=True) for name in observed} | self.components["measure"]
+        self.measures = {name: Measure(name, traced=True) for name in observed}
+        self.measures |= {measure.name: measure for measure in self.components["measure"].values()}
         if not self.plugins:
             self.built_in = self.parameters | self.measures
 

@@ -127,6 +127,10 @@ class Settings(_Fields):
         return self._values.get("swarm_size", 1)
 
     @property
+    def evaluations_per_gradient(self) -> int:
+        return 1
+
+    @property
     def fold_count(self) -> int:
         """Replicates for each seed."""
         return self._values.get("folds") or 1

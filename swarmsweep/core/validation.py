@@ -79,6 +79,8 @@ def label(value: Any, where: str) -> str:
 
 def checked(parameter: Parameter, value: Any, where: str) -> Any:
     """`value` in the parameter's own type, so that 1 equals 1.0."""
+    if parameter.derived:
+        raise SwarmsweepError(f"{where} cannot be set: it {parameter.about}.")
     if parameter.optional and (value is None or (isinstance(value, str) and _plain(value) == "none")):
         return None
     choices = registry.choices(parameter)

@@ -1,22 +1,34 @@
 """A check that a method, ours or a plug-in's, keeps the promises that the platform rests on."""
 
+from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, product
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.core.errors import SwarmsweepError, errors_prefixed_with
+from swarmsweep.core.formatting import join_names
 from swarmsweep.core.registry import registry
 from swarmsweep.core.settings import Settings
 from swarmsweep.core.validation import checked
 from swarmsweep.study.file import from_mapping
+from swarmsweep.study.notebook_code import is_code, reference
+from swarmsweep.study.own_code import pointing_into_it
+from swarmsweep.study.study import CHECKED_AT_ONCE, Study
 from swarmsweep.trainer.optimiser import Run, optimiser_of
 from swarmsweep.trainer.outcome import Outcome
-from swarmsweep.trainer.training import Training, train
+from swarmsweep.trainer.problem import ProblemData, problem_for
+from swarmsweep.trainer.problems.function.problem import Function
+from swarmsweep.trainer.problems.network.dataset import Dataset
+from swarmsweep.trainer.training import Training, groups, train
 
 SEEDS = 3
 ITERATIONS = 60
 PAUSES = (1, 25, 37)
+QUICK_ITERATIONS, QUICK_ROWS = 27, 120
 
 
 def _varied(settings: Settings, step: int) -> Settings:
@@ -46,29 +58,71 @@ def check_method(**params: Any) -> None:
     """
     budget = {} if "evaluations" in params else {"iterations": ITERATIONS}
     datasets = ["iris", "wdbc" if params.get("loss") == "cross_entropy" else "henon"]
+    params = {name: reference(value) if is_code(value) else value for name, value in params.items()}
     study = from_mapping({"datasets": datasets, "params": budget | params}, "", "check")
 
-    def expect(found: Outcome, expected: Outcome, fault: str) -> None:
-        if differences := expected.differences(found):
-            raise SwarmsweepError(f"{fault} What differs: {differences[0]}.")
+    for cell in study.cells():
+        _check(study.datasets[cell.dataset].data, cell.settings)
 
-    with threadpool_limits(1):
-        for cell in study.cells():
-            data, runs = (
-                study.datasets[cell.dataset].data,
-                [Run(_varied(cell.settings, seed), seed) for seed in range(SEEDS)],
+
+def _expect(found: Outcome, expected: Outcome, fault: str) -> None:
+    if differences := expected.differences(found):
+        raise SwarmsweepError(f"{fault} What differs: {differences[0]}.")
+
+
+def _check(data: ProblemData, settings: Settings) -> None:
+    runs = [Run(_varied(settings, seed), seed) for seed in range(SEEDS)]
+    with threadpool_limits(1), pointing_into_it():
+        alone = [train(data, [run])[0] for run in runs]
+        fault = "The same run gives different results: take all random numbers from `group.uniforms`."
+        _expect(train(data, runs[:1])[0], alone[0], fault)
+        for together, expected in zip(train(data, runs), alone, strict=True):
+            _expect(together, expected, "A run depends on the others in its group: keep to the run axis.")
+
+        for pause, indices in product(PAUSES, groups(data, runs)) if optimiser_of(settings).state is not None else ():
+            first = Training(data, [runs[index] for index in indices])
+            first.advance(lambda first=first, pause=pause: first.iteration == pause)  # type: ignore[misc]
+            for row in first.unfinished:
+                second = Training(data, [runs[indices[row]]])
+                second.restore(0, first.save(row))
+                second.advance()
+                fault = "A resumed run differs: name all that changes in `state`, or set `state = None`."
+                _expect(second.outcomes[0], alone[indices[row]], fault)
+
+
+def _probe(function: Function, settings: Settings) -> None:
+    """A function may be dear, so it is only called twice."""
+    objective = problem_for(function, settings).objective([Run(settings, 0)], None)
+    points = objective.start(0, np.random.default_rng(0), 3 if settings["dimensions"] == 2 else 2)[None]
+    with np.errstate(all="ignore"):
+        if not np.array_equal(objective.evaluate(points), objective.evaluate(points), equal_nan=True):
+            raise SwarmsweepError(
+                f"{settings['objective']} gives the same point different values, so no run could be repeated."
             )
-            alone = [train(data, [run])[0] for run in runs]
-            fault = "The same run gives different results: take all random numbers from `group.uniforms`."
-            expect(train(data, runs[:1])[0], alone[0], fault)
-            for together, expected in zip(train(data, runs), alone, strict=True):
-                expect(together, expected, "A run depends on the others in its group: keep to the run axis.")
 
-            for pause in PAUSES:
-                first = Training(data, runs)
-                first.advance(lambda first=first, pause=pause: first.iteration == pause)  # type: ignore[misc]
-                for index in first.unfinished:
-                    second = Training(data, [runs[index]])
-                    second.restore(0, first.save(index))
-                    second.advance()
-                    expect(second.outcomes[0], alone[index], "A resumed run differs: name all that changes in `state`.")
+
+def _small_stand_in(data: ProblemData, settings: Settings) -> tuple[ProblemData, Settings]:
+    changes: dict[str, Any] = {"iterations": min(settings.iterations, QUICK_ITERATIONS)}
+    if isinstance(data, Function):
+        return Function("sphere", data.bounds), settings.replace(**changes)
+    assert isinstance(data, Dataset)
+    rows = np.unique(np.linspace(0, len(data.inputs) - 1, QUICK_ROWS).astype(int))
+    small = replace(data, inputs=data.inputs[rows], targets=data.targets[rows], groups=None, test_rows=0)
+    share = {"train_fraction": 2 / 3, "folds": None} if data.test_rows or settings.fold_count > 1 else {}
+    return small, settings.replace(**changes, **share)
+
+
+def check_code(study: Study, new: Collection[str]) -> None:
+    """Briefly check each combination of the study's own code that has any of these versions."""
+    seen = set()
+    for cell in islice(study.cells(), CHECKED_AT_ONCE):
+        versions, data = dict(cell.settings.plugin_versions), study.datasets[cell.dataset].data
+        function = cell.settings.get("objective") or ""
+        if versions.pop(function, None) in new and cell.dataset not in seen and isinstance(data, Function):
+            seen.add(cell.dataset)
+            with pointing_into_it():
+                _probe(data, cell.settings)
+        if set(versions.values()) & set(new) and (key := f"{data.task} {versions}") not in seen:
+            seen.add(key)
+            with errors_prefixed_with(f"Checking {join_names(versions)}"):
+                _check(*_small_stand_in(data, cell.settings))

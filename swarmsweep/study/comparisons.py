@@ -10,6 +10,7 @@ from swarmsweep.core.registry import registry
 from swarmsweep.core.validation import checked, filled_list, known_name, table
 
 WHOLE_CONFIGURATION = "config_id"
+EITHER_ERROR = "error"  # in a study of both: e_g on data sets, and e_t on functions
 
 CHOICES = {
     "test": ("signed_rank", "mann_whitney", "paired_t", "t"),
@@ -20,6 +21,7 @@ CHOICES = {
 }
 _ALPHA = Parameter("alpha", float, 0.05, "", least=0, above_least=True, most=0.5)
 _BUDGET = Parameter("at_evaluations", int, None, "", least=1, most=1e12)
+_FLOOR = Parameter("zero_below", float, None, "", least=0, most=1e30)
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,23 @@ class ComparisonSpec:
     datasets: Sequence[str] = ()
     where: Mapping[str, Any] = field(default_factory=dict)  # a level for each factor, or a list of them
     equal_budgets: bool = True
+    zero_below: float | None = None  # smaller values count as 0
 
     def levels_of(self, factor: str) -> list[str]:
-        return chosen if isinstance(chosen := self.where[factor], list) else [chosen]
+        return chosen_levels(self.where[factor])
+
+
+def _level(value: Any) -> str:
+    """Layers, such as [8, 4], are the level 8-4."""
+    return "-".join(map(str, value)) if isinstance(value, list | tuple) else "none" if value is None else str(value)
+
+
+def chosen_levels(value: Any) -> list[str]:
+    return list(map(_level, value if isinstance(value, list | tuple) else [value]))
+
+
+def usual_metric(measures: Collection[str]) -> str:
+    return next((name for name in (EITHER_ERROR, "e_g", "e_t") if name in measures), "e_g")
 
 
 def read_comparison(
@@ -54,25 +70,25 @@ def read_comparison(
         raise SwarmsweepError(f"{where}: {cause}.")
     by = options.get("by") or next(iter(factors))
     options["by"] = known_name(by, [*factors, WHOLE_CONFIGURATION], "factor", where)
+    options.setdefault("metric", usual_metric(measures))
     for name, choices in (CHOICES | {"metric": (*measures, *registry.measures)}).items():
         if name in options:
             options[name] = known_name(options[name], choices, name, where)
-    for number in (_ALPHA, _BUDGET, Parameter("equal_budgets", bool, True)):
+    for number in (_ALPHA, _BUDGET, _FLOOR, Parameter("equal_budgets", bool, True)):
         if number.name in options:
             options[number.name] = checked(number, options[number.name], f"{where}: {number.name}")
     if options.get("datasets"):
         names = filled_list(options["datasets"], f"{where}: datasets")
         options["datasets"] = [known_name(name, datasets, "data set", where) for name in names]
     if "control" in options:
-        options["control"] = str(options["control"])
+        options["control"] = _level(options["control"])
     levels = table(options.get("where", {}), f"{where}: where", factors, "factor")
-    options["where"] = {
-        factor: list(map(str, level)) if isinstance(level, list | tuple) else str(level)
-        for factor, level in levels.items()
-    }
+    options["where"] = {factor: chosen_levels(level) for factor, level in levels.items()}
     return ComparisonSpec(**options)
 
 
-def read_comparisons(value: Any, factors: Collection[str], datasets: Collection[str]) -> list[ComparisonSpec]:
+def read_comparisons(
+    value: Any, factors: Collection[str], datasets: Collection[str], measures: Collection[str]
+) -> list[ComparisonSpec]:
     entries = [value] if isinstance(value, dict) else filled_list(value, "compare")
-    return [read_comparison(entry, factors, datasets, (), "compare") for entry in entries]
+    return [read_comparison(entry, factors, datasets, measures, "compare") for entry in entries]

@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 
 from swarmsweep.core.formatting import pluralise
-from swarmsweep.study.comparisons import WHOLE_CONFIGURATION, ComparisonSpec
-from swarmsweep.study.study import Study
+from swarmsweep.core.registry import registry
+from swarmsweep.study.comparisons import EITHER_ERROR, WHOLE_CONFIGURATION, ComparisonSpec
+from swarmsweep.study.resolve import BUDGETS
+from swarmsweep.study.study import CHECKED_AT_ONCE, Study
+from swarmsweep.trainer.problem import ProblemData
+from swarmsweep.trainer.problems.network.dataset import Dataset
+from swarmsweep.trainer.problems.network.scores import OF_CLASSES, OF_NUMBERS
 
 
 def least_p(test: str, n: int, alternative: str) -> float:
@@ -35,9 +40,27 @@ def _tests_on_one_dataset(study: Study, spec: ComparisonSpec) -> int:
     return strata * (math.comb(levels, 2) if spec.control is None else levels - 1)
 
 
+def _applies(metric: str, data: ProblemData) -> bool:
+    if not isinstance(data, Dataset):
+        return metric == EITHER_ERROR or not (metric in registry.measures and registry.measures[metric].held_out)
+    return metric not in (OF_NUMBERS if data.classes else (*OF_CLASSES, "error_rate", "train_error_rate"))
+
+
+def _budgets_differ(study: Study) -> bool:
+    budgets = {(cell.dataset, cell.settings.evaluations) for cell in islice(study.cells(), CHECKED_AT_ONCE)}
+    return len(budgets) > len(study.datasets)
+
+
 def warnings(study: Study) -> Iterator[str]:
     for spec in study.comparisons:
-        tests, datasets = _tests_on_one_dataset(study, spec), len(spec.datasets or study.datasets)
+        datasets = sum(_applies(spec.metric, study.datasets[name].data) for name in spec.datasets or study.datasets)
+        tests = _tests_on_one_dataset(study, spec)
+        if not datasets:
+            yield f"The test of {spec.metric} by {spec.by} cannot be made: {spec.metric} applies to none of its data."
+            continue
+        final = spec.metric in registry.measures and registry.measures[spec.metric].final and spec.metric != "rho_f"
+        if final and spec.equal_budgets and spec.by not in BUDGETS and _budgets_differ(study):
+            yield f"The budgets differ, and {spec.metric} has no trace by which to compare them at an equal one."
         start = f"The test of {spec.metric} by {spec.by} cannot be decided"
         seeds = math.ceil(needed(spec.test, tests * datasets, spec) / max(study.fold_counts or [1]))
         if len(study.seeds) < seeds:

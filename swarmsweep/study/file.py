@@ -10,15 +10,30 @@ from swarmsweep.core.errors import SwarmsweepError, errors_prefixed_with
 from swarmsweep.core.parameters import Parameter
 from swarmsweep.core.registry import registry
 from swarmsweep.core.validation import checked, distinct, filled_list, known_name, label, parameter_table, table
+from swarmsweep.datasets import frozen
 from swarmsweep.datasets.built_in import BUILT_IN, built_in
-from swarmsweep.study import axes, plugins
-from swarmsweep.study.comparisons import read_comparisons
+from swarmsweep.study import axes, own_code, plugins
+from swarmsweep.study.comparisons import EITHER_ERROR, read_comparisons
+from swarmsweep.study.functions import read_functions
 from swarmsweep.study.resolve import StudyData
 from swarmsweep.study.study import Study
+from swarmsweep.trainer.problems.function.problem import TASK
 
 MAX_FILE_BYTES = 10_000_000
 DEFAULT_SEEDS = 30
-KEYS = ("name", "description", "datasets", "seeds", "params", "grid", "sobol", "variants", "per_dataset", "compare")
+KEYS = (
+    "name",
+    "description",
+    "datasets",
+    "functions",
+    "seeds",
+    "params",
+    "grid",
+    "sobol",
+    "variants",
+    "per_dataset",
+    "compare",
+)
 
 _SEED = Parameter("seed", int, None, "one seed", least=0, most=2**32 - 1)
 _SEED_COUNT = Parameter("seeds", int, None, "how many seeds", least=1, most=2**32)
@@ -48,17 +63,20 @@ def parse(source: str, default_name: str, folder: Path = Path()) -> Study:
 
 def from_mapping(document: Mapping[str, Any], source: str, default_name: str, folder: Path = Path()) -> Study:
     plugins.load()
+    code: dict[str, own_code.Code] = {}
+    document = own_code.named_in(dict(document), folder, code)
+    own_code.activate(list(code.values()))
     for key in document:
         if key.lower() in registry.parameters:
             raise SwarmsweepError(f"{key} is a parameter: put it under [params], or under [grid] to sweep it.")
     given = table(document, "top level", KEYS)
     for section, body in given.items():
-        if section != "variants" and isinstance(body, dict) and (misplaced := body.keys() & set(KEYS[:4])):
+        if section != "variants" and isinstance(body, dict) and (misplaced := body.keys() & set(KEYS[:5])):
             raise SwarmsweepError(f"{min(misplaced)} stands under [{section}]: move it above the first [table].")
-    if "datasets" not in given:
-        raise SwarmsweepError('datasets is missing. Add a line such as: datasets = ["iris"]')
+    if not given.keys() & {"datasets", "functions"}:
+        raise SwarmsweepError('datasets is missing. Add a line such as: datasets = ["iris"], or functions = ["sphere"]')
 
-    datasets = _read_datasets(given["datasets"], folder)
+    datasets = _read_problems(given, folder)
     variants = axes.read_variants(given["variants"], datasets) if "variants" in given else {}
     study = Study(
         name=label(given.get("name", default_name), "name"),
@@ -74,15 +92,20 @@ def from_mapping(document: Mapping[str, Any], source: str, default_name: str, fo
             *([axes.listed_axis("variants", "variant", list(variants))] if variants else []),
         ],
         variants=variants,
+        code=list(code.values()),
     )
     study.check()
     if "compare" in given:
-        return replace(study, comparisons=read_comparisons(given["compare"], study.factors, datasets))
+        functions = [source.data.task == TASK for source in datasets.values()]
+        measures = ["e_t"] if all(functions) else [EITHER_ERROR] if any(functions) else []
+        return replace(study, comparisons=read_comparisons(given["compare"], study.factors, datasets, measures))
     return study
 
 
-def _read_datasets(value: Any, folder: Path) -> dict[str, StudyData]:
-    found = [_read_dataset(each, folder) for each in filled_list(value, "datasets")]
+def _read_problems(given: Mapping[str, Any], folder: Path) -> dict[str, StudyData]:
+    found = list(read_functions(given["functions"])) if "functions" in given else []
+    if given.get("datasets") or not found:
+        found[:0] = [_read_dataset(each, folder) for each in filled_list(given["datasets"], "datasets")]
     distinct([name for name, _ in found], "datasets")
     return dict(found)
 
@@ -93,6 +116,12 @@ def _read_dataset(value: Any, folder: Path) -> tuple[str, StudyData]:
             raise SwarmsweepError(f'datasets: give a file as {{ path = "{value}", target = "COLUMN" }}.')
         name = known_name(value, BUILT_IN, "data set", "datasets")
         return name, StudyData(built_in(name), {"hidden": BUILT_IN[name].hidden})
+    if str(value.get("path", "")).endswith(frozen.SUFFIX):
+        name, path = (
+            label(table(value, "datasets", ("name", "path")).get("name"), "name"),
+            folder.absolute() / value["path"],
+        )
+        return name, StudyData(*frozen.read(path), files=[path])
     from swarmsweep.datasets.tables.entry import Entry
     from swarmsweep.datasets.tables.reader import read_entry
 

@@ -2,15 +2,20 @@
 
 import ast
 import hashlib
+import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import EntryPoint, packages_distributions
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
+from swarmsweep.core.errors import SwarmsweepError
+
+MAX_SOURCE_BYTES = 5_000_000
 REST = "/"  # in a version, it stands before the hash of the code outside the entry point's package
 
 
@@ -69,9 +74,43 @@ def _is_importer(called: ast.expr) -> bool:
 
 
 def _is_own(name: str, distribution: str) -> bool:
-    if not name or name in (*sys.stdlib_module_names, "__main__", "swarmsweep", "numpy"):
+    if not may_be_local(name):
         return False
     return distribution in _providers().get(name, [distribution])
+
+
+def may_be_local(name: str) -> bool:
+    return bool(name) and name not in (*sys.stdlib_module_names, "__main__", "swarmsweep", "numpy")
+
+
+def local_file(module: ModuleType) -> Path | None:
+    """Its file, unless Python or an installed distribution provides it."""
+    top, file = module.__name__.partition(".")[0], getattr(module, "__file__", None) or ""
+    return Path(file) if file.endswith(".py") and may_be_local(top) and top not in _providers() else None
+
+
+def local_sources(file: Path, folder: Path | None = None) -> dict[str, str]:
+    """A file, and the modules and packages in its folder that it imports at any depth, by their paths there."""
+    folder, found, waiting = folder or file.parent, dict[str, str](), [file]
+    while waiting:
+        if (path := (file := waiting.pop()).relative_to(folder).as_posix()) in found:
+            continue
+        if file.stat().st_size + sum(map(len, found.values())) > MAX_SOURCE_BYTES:
+            raise SwarmsweepError(
+                f"With {file}, the code holds over {MAX_SOURCE_BYTES:,} bytes. Install it as a package."
+            )
+        try:
+            found[path] = file.read_text("utf-8-sig")
+        except UnicodeDecodeError:
+            raise SwarmsweepError(f"{file} is not UTF-8 text.") from None
+        for name in filter(may_be_local, _imports(file)):
+            shadows = (folder / name / "__init__.py").exists() or name not in _providers()
+            waiting += [*folder.glob(f"{name}.py"), *((folder / name).rglob("*.py") if shadows else ())]
+    return dict(sorted(found.items()))
+
+
+def hash_of(sources: Mapping[str, str]) -> str:
+    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()[:12]
 
 
 _providers = cache(packages_distributions)

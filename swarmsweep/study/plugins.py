@@ -57,30 +57,29 @@ def check_unchanged(name: str, plugin: Plugin) -> None:
 
 def validated(kind: str, name: str, component: Any) -> Any:
     """The component as the registry holds it. Raises ValueError if it cannot be registered."""
+    in_file = ":" in name  # its column is then called as the function or the Measure is
     if kind == "measure" and callable(component):
-        component = Measure(name, each_iteration=component)
+        component = Measure(name.rpartition(":")[2], each_iteration=component)
     if (wrap := {"loss": Loss, "penalty": Penalty}.get(kind)) and callable(component):
         component = wrap(component, parameters=parameters_of(component))
     fits = {
         "loss": isinstance(component, Loss),
         "penalty": isinstance(component, Penalty),
-        "optimiser": isinstance(component, type) and issubclass(component, Optimiser) and hasattr(component, "state"),
+        "optimiser": isinstance(component, type) and issubclass(component, Optimiser),
         "activation": isinstance(component, Activation),
         "measure": isinstance(component, Measure) and (component.final or component.each_iteration),
     }
     if not fits.get(kind, callable(component)):
-        raise ValueError(
-            "it must be an Optimiser class with `state`, an Activation, Loss, Penalty or Measure, or a function"
-        )
-    if not _NAME.fullmatch(name) or name in registry.components[kind] or name == "none":
+        raise ValueError("it must be an Optimiser class, an Activation, Loss, Penalty or Measure, or a function")
+    if not (in_file or _NAME.fullmatch(name)) or name in registry.components[kind] or name == "none":
         raise ValueError("its name is taken, or is not lower-case letters, digits and underscores")
-    for column in [name] if kind == "measure" else getattr(component, "observes", ()):
+    for column in [component.name] if kind == "measure" else getattr(component, "observes", ()):
         taken = column in registry.components["measure"] and not registry.measures[column].optional
         if taken or not _NAME.fullmatch(column) or column in (*_RESERVED, *registry.parameters):
             raise ValueError(f"{column!r} cannot be the name of a measure")
     for parameter in parameters_of(component):
         _check_parameter(parameter, kind)
-    if kind == "measure" and component.name != name:
+    if kind == "measure" and component.name != name and not in_file:
         raise ValueError(f"the Measure is called {component.name}, and must have its entry point's name")
     return replace(component, optional=True, traced=False) if kind == "measure" else component
 

@@ -35,7 +35,7 @@ def resolve(data: ProblemData, layers: Iterable[Layer]) -> Settings:
         given.update(layer)
     problem = problem_type(data.task)
     optimiser = registry.components["optimiser"][given.get("algorithm", registry.parameters["algorithm"].default)]
-    given = dict(problem.expanded(given))
+    given = dict(problem.expanded(data, given))
     defaults = {**problem.defaults(data, given), **optimiser.defaults}
     settings = problem.settings_type.resolve(data.task, defaults | given)
     if objection := optimiser.objection(settings):

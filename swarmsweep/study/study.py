@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.settings import Settings
+from swarmsweep.study import own_code
 from swarmsweep.study.axes import MAX_RUNS, SweepAxis, Variant
 from swarmsweep.study.comparisons import ComparisonSpec
 from swarmsweep.study.resolve import BUDGETS, Layer, StudyData, resolve
@@ -53,6 +54,7 @@ class Study:
     variants: Mapping[str, Variant]
     comparisons: Sequence[ComparisonSpec] = ()
     file: Path | None = None
+    code: Sequence[own_code.Code] = ()
 
     @property
     def input_files(self) -> list[Path]:
@@ -88,6 +90,7 @@ class Study:
 
     def cells(self) -> Iterator[Cell]:
         """Raises at the first one whose runs could not be carried out, or at the end if a setting had no effect."""
+        own_code.activate(self.code)
         factors, feasible, unused = self.factors, set(), self._settings_that_must_apply()
         for position, values in enumerate(_cross(self.axes)):
             levels = dict(zip(factors, values, strict=True))

@@ -21,7 +21,7 @@ _EXAMPLES = {
 def template(name: str) -> str:
     text = (files("swarmsweep.study") / "template.toml").read_text("utf-8")
     lines = [text.replace('"NAME"', json.dumps(label(name, "the file's name"), ensure_ascii=False))]
-    for parameter in (each for each in registry.parameters.values() if each.name != "hidden_widths"):
+    for parameter in (each for each in registry.parameters.values() if not each.derived):
         value, remark = _EXAMPLES.get(parameter.name, (parameter.default, ""))
         choices = f": {', '.join(names)}" if (names := registry.choices(parameter)) else ""
         setting = f"{parameter.name} = {json.dumps('none' if value is None else value)}"

@@ -43,6 +43,7 @@ class Group:
 
     runs: Sequence[Run]
     terms: int = 1  # in the mean that the error is: training samples times outputs
+    bounds: tuple[Array, Array] | None = None  # of a function: the lowest and highest of each dimension
     streams: dict[str, Uniforms] = field(default_factory=dict)
 
     @property
@@ -82,7 +83,7 @@ class Optimiser(ABC):
     - One run's numbers never depend on the others in its group.
     - All randomness comes from `Group.uniforms`.
     - All that changes lives in the arrays (run axis first) or inner optimisers that `state` names: a
-      checkpoint is those.
+      checkpoint is those. With `state = None` there are no checkpoints, and an interrupted run starts again.
 
     >>> class RandomSearch(Optimiser):
     ...     state, parameters = ("weights", "errors"), ()
@@ -100,7 +101,7 @@ class Optimiser(ABC):
     ...         return self.weights, self.errors
     """
 
-    state: ClassVar[tuple[str, ...]]
+    state: ClassVar[tuple[str, ...] | None] = None
     parameters: ClassVar[tuple[Parameter, ...]] = (SWARM_SIZE,)
     defaults: ClassVar[Mapping[str, Any]] = {}  # its own, for parameters that it shares
     needs_gradients: ClassVar[bool] = False
@@ -145,7 +146,7 @@ class Optimiser(ABC):
         return None
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
-        for name in self.state:
+        for name in self.state or ():
             if isinstance(part := getattr(self, name), Optimiser):
                 yield from ((f"{name}.{inner}", values) for inner, values in part.arrays())
             else:
@@ -158,4 +159,5 @@ def optimiser_of(settings: Settings) -> type[Optimiser]:
 
 def evaluations_per_iteration(settings: Settings) -> int:
     kind = optimiser_of(settings)
-    return kind.evaluations_per_iteration(settings) * (1 if kind.makes_ensemble else settings.ensemble_size)
+    each = settings.evaluations_per_gradient if kind.needs_gradients else 1
+    return each * kind.evaluations_per_iteration(settings) * (1 if kind.makes_ensemble else settings.ensemble_size)

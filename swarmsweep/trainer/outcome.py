@@ -48,9 +48,13 @@ class Outcome:
             unequal = np.flatnonzero(ours[:shared] != theirs[:shared])
             if len(unequal) or len(ours) != len(theirs):
                 found.append(f"the {name} trace, from iteration {(unequal[0] if len(unequal) else shared) + 1}")
-        if self.weights.tobytes() != other.weights.tobytes() or self.members != other.members:
+        if self.weights.tobytes() != other.weights.tobytes() or _known(self.members) != _known(other.members):
             found.append("the networks")
         return found
+
+
+def _known(members: list[Measures]) -> list[Measures]:
+    return [{name: value for name, value in member.items() if value is not None} for member in members]
 
 
 def final_measures(measures: Iterable[Measure], fit: object, settings: Settings) -> Measures:

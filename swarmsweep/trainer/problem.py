@@ -46,6 +46,7 @@ class Objective(ABC):
 
     traced: Sequence[str] = ()  # the measures that `trace` gives
     e_t_factor: Array | float = 1.0  # unless e_t is among them, it is the objective times this
+    bounds: tuple[Array, Array] | None = None
     terms = 1  # in the mean that the objective is
 
     @abstractmethod
@@ -88,7 +89,7 @@ class Problem(ABC):
         return {}
 
     @classmethod
-    def expanded(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    def expanded(cls, data: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """With each shorthand written out."""
         return given
 

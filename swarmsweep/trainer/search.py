@@ -23,13 +23,14 @@ class Search:
         self._objective, self._iterations, self._stops = objective, settings.iterations, settings.stop != "none"
 
         searches = 1 if kind.makes_ensemble else settings.ensemble_size
-        group = Group(runs, objective.terms).repeated(searches, "member")
+        group = Group(runs, objective.terms, objective.bounds).repeated(searches, "member")
         start = [
             objective.start(row // searches, run.stream("start"), settings.swarm_size)
             for row, run in enumerate(group.runs)
         ]
         self._optimiser, self.streams = kind(group, np.array(start, settings.precision)), group.streams
         self._start = np.array(start, settings.precision) if kind.needs_gradients else None
+        self._cost = settings.evaluations_per_gradient if kind.needs_gradients else 1
         self._declared, self._searches = evaluations_per_iteration(settings), searches
         self._recorder = Recorder(objective, runs, start[0].shape[1], self._optimiser)
         self._stop = StopRule(Group(runs))
@@ -62,8 +63,13 @@ class Search:
         return ends
 
     def _evaluate(self, asked: Array) -> Array:
+        if np.ndim(asked) != 3 or len(asked) != self.size * self._searches:
+            raise SwarmsweepError(
+                f"{type(self._optimiser).__name__}.ask must return an array (runs, candidates, dimensions), "
+                f"and returned {np.shape(asked) or type(asked).__name__}."
+            )
         candidates = asked if len(asked) == self.size else asked.reshape(self.size, -1, asked.shape[2])
-        self.evaluations += candidates.shape[1]
+        self.evaluations += candidates.shape[1] * self._cost
         gradients = None
         if self._optimiser.needs_gradients:
             gradients = np.empty(candidates.shape, candidates.dtype)

@@ -8,7 +8,7 @@ import numpy as np
 from swarmsweep.core.arrays import Array
 from swarmsweep.trainer import checkpoint
 from swarmsweep.trainer.cost import group_size
-from swarmsweep.trainer.optimiser import Run
+from swarmsweep.trainer.optimiser import Run, optimiser_of
 from swarmsweep.trainer.outcome import Outcome
 from swarmsweep.trainer.problem import Problem, ProblemData, problem_for
 from swarmsweep.trainer.search import Search
@@ -23,6 +23,7 @@ class Training:
         """`route` is taken if it is available, as when a run is resumed or replayed."""
         self._problem, self._runs = problem_for(data, runs[0].settings), runs
         self.route = self._problem.route(route)
+        self.resumable = optimiser_of(runs[0].settings).state is not None
         self.outcomes: dict[int, Outcome] = {}  # by index in `runs`, as they finish
         self._start(list(range(len(runs))))
 
@@ -54,7 +55,7 @@ class Training:
             if self._stepped[row] not in self.outcomes:
                 self.outcomes[self._stepped[row]] = self._search.outcome(row, iterations)
         left = self.unfinished
-        if 0 < len(left) <= len(self._stepped) * 2 // 3:  # runs that stopped early are stepped along until then
+        if self.resumable and 0 < len(left) <= len(self._stepped) * 2 // 3:  # until then, stopped runs step along
             earlier, rows = self._search, [self._stepped.index(index) for index in left]
             self._start(left)
             for index, row in zip(left, rows, strict=True):

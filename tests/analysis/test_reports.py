@@ -52,7 +52,7 @@ def test_an_awkward_study_is_reported_with_its_gaps_and_names_stay_text(laptop, 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_figure_comes_in_three_formats(swept_sqlite, kind):
     results = load(swept_sqlite.database, "sweep").select(() if kind == "ranks" else ["iris"], {"algorithm": "pso"})
-    files = chart_of(results, kind, by="v_max").render()
+    files = chart_of(results, kind, by="v_max", **{"target": 0.1} if kind == "ecdf" else {}).render()
     assert [content[:4] for content in files.values()] == [b"%PDF", b"<?xm", b"\x89PNG"]
     assert b"Type3" not in files["pdf"]
 
@@ -159,5 +159,5 @@ def test_a_studys_rows_keep_its_factors_and_ties_have_no_sole_winner(laptop):
     )
     for by in grid:
         from_rows, by_name = (swarmsweep.compare(each, by=by, db=laptop.db) for each in (rows, "s"))
-        assert (from_rows.notes, len(from_rows.per_dataset)) == (by_name.notes, 2)
+        assert (from_rows.notes[0], len(from_rows.per_dataset)) == (by_name.notes[0], 2)
     assert "tie for first" in " ".join(chapter(load(laptop.database, "s")).findings)

@@ -79,7 +79,7 @@ def test_every_public_name_has_an_example_that_runs(tmp_path, monkeypatch):
     runner, names = doctest.DocTestRunner(), sorted(dir(swarmsweep), key=lambda name: name != "run")
     for name in (name for name in names if name not in ("SWARM_SIZE", "SwarmsweepError", "Fit")):
         documented = getattr(swarmsweep, name)
-        module = dict(vars(sys.modules[documented.__module__]))
+        module = {"results": swarmsweep.results, **vars(sys.modules[documented.__module__])}
         example = doctest.DocTestParser().get_doctest(documented.__doc__, module, name, None, 0)
         failed, attempted = runner.run(example)
         assert (failed, attempted > 0) == (0, True), name

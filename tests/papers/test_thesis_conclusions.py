@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from swarmsweep.analysis.results import results_from_dataframe
+from swarmsweep.analysis.frames import results_from_dataframe
 from swarmsweep.papers.thesis_conclusions import CONCLUSIONS, Evidence
 
 LEVELS = {

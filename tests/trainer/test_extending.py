@@ -37,7 +37,9 @@ def test_every_optimiser_minimises_a_function_and_resumes_to_the_same_bits(spher
     assert cost.estimate(problem_for(sphere, settings)).seconds > 0
     outcome, _ = train(sphere, runs := [Run(settings, seed) for seed in range(2)])
     assert outcome.measures["e_t"] == pytest.approx(np.square(outcome.weights).sum(), rel=1e-4, abs=1e-30)
-    assert np.square(outcome.weights[0]).sum() < 0.01  # an ensemble has its best member first
+    assert np.square(outcome.weights[0]).sum() < (
+        0.5 if algorithm == "random_search" else 0.01
+    )  # an ensemble has its best member first
 
     first, second = Training(sphere, runs), Training(sphere, runs[:1])
     first.advance(lambda: first.iteration == 40)

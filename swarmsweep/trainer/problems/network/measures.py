@@ -32,8 +32,8 @@ class Snapshot(SwarmSnapshot):
     hidden_outputs: Callable[[], Array]
 
 
-def _saturation(snapshot: Snapshot) -> Array:
-    if (saturated := snapshot.network.hidden.saturated) is None:
+def _saturation(snapshot: SwarmSnapshot) -> Array:
+    if not isinstance(snapshot, Snapshot) or (saturated := snapshot.network.hidden.saturated) is None:
         return np.full(len(snapshot.weights), np.nan)
     return np.array([np.count_nonzero(run) / run.size for run in saturated(snapshot.hidden_outputs())])
 

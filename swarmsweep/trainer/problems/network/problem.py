@@ -62,9 +62,7 @@ class NetworkProblem(Problem):
         return defaults
 
     @classmethod
-    def expanded(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        if given.get("hidden_widths"):
-            raise SwarmsweepError("Give layers of different widths as a list, such as hidden = [8, 4].")
+    def expanded(cls, data: Dataset, given: Mapping[str, Any]) -> Mapping[str, Any]:
         if not isinstance(widths := given.get("hidden"), str):
             return given
         layers = list(map(int, widths.split("-")))

@@ -19,7 +19,7 @@ class NetworkSettings(Settings):
     activation: str = field("sigmoid", "of the hidden units", component="activation")
     hidden_layers: int = field(1, "hidden layers", least=1, most=MAX_LAYERS,
                                only_if=lambda s: not _units(s).expand_inputs)
-    hidden_widths: str | None = field(None, "follows from a list under hidden")
+    hidden_widths: str | None = field(None, "follows from a list under hidden", derived=True)
     loss: str = field("squared_error", "what training minimises", component="loss")
     output_activation: str = field(lambda s: s.activation if _units(s).target_range else "sigmoid",
                                    "of the output units", component="activation",

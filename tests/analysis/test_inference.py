@@ -9,6 +9,7 @@ from scipy import stats
 
 import swarmsweep
 from swarmsweep import SwarmsweepError, compare
+from swarmsweep.analysis.baselines import trivial_errors
 from swarmsweep.analysis.contents import chapter
 from swarmsweep.analysis.figures.kinds import chart_of
 from swarmsweep.analysis.results import load
@@ -163,3 +164,52 @@ def test_the_seeds_that_a_study_is_told_to_take_are_just_enough(laptop, test):
             "verdict"
         ]
         assert set(verdicts) == {"higher" if seeds == enough else "cannot be decided"}
+
+
+def frame_of(levels, seeds=range(8), folds=(None,), dataset="d", **more):
+    source = np.random.default_rng(0)
+    rows = [
+        (dataset, level, seed, fold, shift + source.random())
+        for level, shift in levels.items()
+        for seed in seeds
+        for fold in folds
+    ]
+    return pd.DataFrame(rows, columns=["dataset", "algorithm", "seed", "fold", "e_g"]).assign(**more)
+
+
+def test_rows_without_a_fold_are_not_paired_with_the_first_fold():
+    rows = pd.concat([frame_of({"ours": 0}, folds=range(5)), frame_of({"theirs": 1})])
+    with pytest.raises(SwarmsweepError, match="share no seed and fold"):
+        compare(rows, "algorithm")
+    assert compare(rows, "algorithm", test="mann_whitney").per_dataset[["n_a", "n_b"]].to_numpy().tolist() == [[40, 8]]
+    partly = pd.concat([frame_of({"ours": 0}), frame_of({"theirs": 1}, range(2, 20))])
+    assert "have no partner" in str(compare(partly, "algorithm"))
+
+
+def test_unequal_budgets_name_the_level_that_cuts_them_or_the_reason_that_none_can(laptop):
+    variants = "[variants.long]\niterations = 200\n[variants.short]\niterations = 4\n[[compare]]\nmetric = 'f1'"
+    file = laptop.write(study(seeds=8, more=variants))
+    assert "f1 has no trace" in laptop.call("submit", file, "--dry-run").stderr
+    laptop.ok("run", file)
+    assert "cut to that of short. That leaves long as few as 4 iterations" in str(compare("s", db=laptop.db))
+    assert "f1 has no trace here" in str(compare("s", metric="f1", db=laptop.db))
+
+
+def test_the_trivial_predictor_is_scored_on_each_runs_own_split(laptop):
+    values = np.arange(63.0)
+    laptop.write("y\n" + "\n".join(map(str, values)), "rising.csv")
+    laptop.ok("run", laptop.write(study(datasets='[{ path = "rising.csv", target = "y", lags = 3 }]')))
+    (found,) = trivial_errors(load(laptop.database, "s")).itertuples()
+    assert found.mean_predictor == pytest.approx(np.mean((values[43:] - values[3:43].mean()) ** 2))
+    assert found.mean_predictor_train == pytest.approx(values[3:43].var())
+
+
+def test_only_the_data_sets_that_a_measure_applies_to_count_as_tests():
+    text = study(datasets='["iris", "henon", "sunspots"]', seeds=6, more="[grid]\nhidden = [2, 3]\n[[compare]]\n")
+    assert list(decidable.warnings(parse(text + "metric = 'accuracy'", "s"))) == []
+    assert "at least 7 seeds" in next(decidable.warnings(parse(text, "s")))
+
+
+def test_layers_are_selected_as_they_are_written():
+    rows = pd.concat([frame_of({"a": 0, "b": 1}, config_id=None, hidden=each) for each in ("4-3", "8")])
+    assert len(compare(rows, "algorithm", where={"hidden": [[4, 3]]}).per_dataset) == 1

@@ -1,0 +1,48 @@
+"""How a study's runs were made, in sentences for a caption or a paper."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from swarmsweep.analysis.conditions import BUDGET, DIMENSIONS
+from swarmsweep.analysis.results import CELL, FOLD, Results
+from swarmsweep.core.formatting import join_names
+from swarmsweep.core.settings import Settings
+
+_BOUNDS = {"clip": "moved onto it", "reject": "rejected", "ignore": "evaluated where it is"}
+
+
+def span(values: Iterable[float]) -> str:
+    """Budgets that differ only by their rounding to whole iterations count as one."""
+    known = pd.Series(list(values), dtype=float).dropna()
+    low, high = known.min(), known.max()
+    return f"{low:,.0f}" if high <= 1.001 * low else f"{low:,.0f} to {high:,.0f}"
+
+
+def _split(settings: Settings) -> str:
+    kind, validated = settings["split"], settings.get("validation_fraction")
+    end = f", {validated:.0%} of that for validation" if validated else ""
+    if folds := settings.get("folds"):
+        if kind == "ordered" and settings.task == "series":
+            return f"forward chaining over {folds} folds"
+        return f"{'stratified ' * (kind == 'stratified')}{folds}-fold cross-validation"
+    if (share := settings["train_fraction"]) == 1:
+        return "all rows, or a test file" if kind == "ordered" else "training on all rows"
+    if kind == "ordered":
+        return "one fixed split"
+    return f"a {'stratified' if kind == 'stratified' else 'random'} split for each seed, {share:.0%} for training{end}"
+
+
+def describe(results: Results) -> str:
+    runs, settings = results.runs, results.settings
+    text = f"Each level has {span(runs.groupby(CELL, observed=True).size())} runs"
+    if runs[FOLD].max() > 0:
+        text += f" ({span(runs[runs['seed'] >= 0].groupby(CELL, observed=True)['seed'].nunique())} seeds, with folds)"
+    text += f" of {span(runs[BUDGET])} evaluations." if runs[BUDGET].notna().any() else "."
+    if splits := dict.fromkeys(_split(each) for each in settings if "split" in each):
+        text += f" Data sets use {'; or '.join(splits)}."
+    if bounds := dict.fromkeys(_BOUNDS[each["bound_handling"]] for each in settings if "bound_handling" in each):
+        text += (
+            f" Functions have {span(runs[DIMENSIONS])} dimensions, and a point beyond a bound is {' or '.join(bounds)}."
+        )
+    return text + f" {join_names(results.outside)}: from another program." * bool(results.outside)
