@@ -1,6 +1,6 @@
 """Each baseline against its reference library on one core: CPU time, and the evaluations to reach a target.
 
-python benchmarks/optimisers.py [--avx2]
+python benchmarks/optimisers.py [ALGORITHM ...] [agreement] [--avx2]
 """
 
 from collections.abc import Callable
@@ -8,18 +8,16 @@ from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
-import processor  # first: it sets the core and the instructions
-
 # isort: split
 import numpy as np
 import references
-from common import QUICK, print_header, print_row
+from common import ARGUMENTS, QUICK, print_header, print_row
 from references import iterations_to, ours, runs_on
 from training import cpu_ms
 
 from swarmsweep.worker.machine import cpu_name
 
-SEEDS, ITERATIONS = (2, 5) if QUICK else (30, 300)
+SEEDS, ITERATIONS, REPEATS = (2, 5, 1) if QUICK else (30, 300, 3)
 FUNCTIONS = ("sphere", "rosenbrock", "rastrigin", "ackley", "griewank")
 DATA = ("iris", "wine", "diabetes", "wdbc", "sunspots")
 LINEAR = {"output_activation": "linear"}
@@ -50,8 +48,8 @@ def speed(algorithm: str) -> None:
     for name in problems:
         data, runs = runs_on(name, SEEDS, algorithm=algorithm, iterations=ITERATIONS, **params)
         ours(data, runs[:1]), reference(data, runs[0])  # no import is timed
-        own = cpu_ms(partial(ours, data, runs), SEEDS)
-        theirs = cpu_ms(partial(list, map(partial(reference, data), runs)), SEEDS)
+        works = partial(ours, data, runs), lambda data=data, runs=runs: [reference(data, run) for run in runs]
+        own, theirs = np.min([[cpu_ms(work, SEEDS) for work in works] for _ in range(REPEATS)], axis=0).tolist()
         rows.append((own, theirs, theirs / own))
         print_row(name, *rows[-1])
     print_row("geometric mean", *map(geometric_mean, zip(*rows, strict=True)))
@@ -69,7 +67,5 @@ def agreement() -> None:
 
 if __name__ == "__main__":
     print(cpu_name())
-    for each in REFERENCES:
-        speed(each)
-    if not processor.HELD:
-        agreement()
+    for each in ARGUMENTS or [*REFERENCES, "agreement"]:
+        agreement() if each == "agreement" else speed(each)

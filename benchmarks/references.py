@@ -17,6 +17,17 @@ from swarmsweep.trainer.problems.network.data import Split, network_for
 from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.training import train
 
+# As a user would write them. Ours make many more numpy calls, which pays only for several runs at once.
+PLAIN: dict[str, Callable[[Array], Array]] = {
+    "rastrigin": lambda x: (x**2 + 10 - 10 * np.cos(2 * np.pi * x)).sum(axis=-1),
+    "ackley": lambda x: (
+        20 + np.e - 20 * np.exp(-0.2 * np.sqrt((x**2).mean(axis=-1))) - np.exp(np.cos(2 * np.pi * x).mean(axis=-1))
+    ),
+    "griewank": lambda x: (
+        1 + (x**2).sum(axis=-1) / 4000 - np.cos(x / np.sqrt(1 + np.arange(x.shape[-1]))).prod(axis=-1)
+    ),
+}
+
 
 def runs_on(name: str, seeds: int, **params: object) -> tuple[ProblemData, list[Run]]:
     study = from_mapping({"functions" if name in CLASSIC else "datasets": [name], "params": params}, "", "s")
@@ -28,7 +39,7 @@ def ours(data: ProblemData, runs: list[Run]) -> Array:
 
 
 def _recording(data: Function, lowest: list[float]) -> Callable[[Array], Array]:
-    function = CLASSIC[str(data.built_in)].function
+    function = PLAIN.get(name := str(data.built_in), CLASSIC[name].function)
 
     def cost(points: Array) -> Array:
         lowest.append((values := function(points)).min())

@@ -68,7 +68,8 @@ class Group:
         # Configurations are paired by seed, so a sweep's runs draw the same numbers.
         sources = {(run.replicate, run.substream): run.stream(purpose) for run in self.runs}
         of_runs = [sources[run.replicate, run.substream] for run in self.runs]
-        self.streams[purpose] = Uniforms(of_runs, shape, self.settings.precision)
+        cheap = self.bounds is not None  # a function can cost less than its random numbers
+        self.streams[purpose] = Uniforms(of_runs, shape, self.settings.precision, short=cheap)
         return self.streams[purpose]
 
     def repeated(self, times: int, word: str) -> "Group":

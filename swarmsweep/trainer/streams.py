@@ -13,8 +13,7 @@ BIT_GENERATORS = {"sfc64": np.random.SFC64, "mt19937": np.random.MT19937}
 BLOCK_VALUES = 16_384
 PIECE_VALUES = 32_768  # made at once, so that their raw words stay in the cache
 FLOAT32_BITS = 24
-
-_SPARE_BITS = np.array(32 - FLOAT32_BITS, np.uint32)
+SHORT_BITS = 31
 
 
 def generator(seed: int, purpose: str, kind: str = "sfc64") -> np.random.Generator:
@@ -29,7 +28,10 @@ class Uniforms:
     Runs that are given the very same generator share its values, which are then made only once.
     """
 
-    def __init__(self, generators: Sequence[np.random.Generator], shape: tuple[int, ...], dtype: DTypeLike) -> None:
+    def __init__(
+        self, generators: Sequence[np.random.Generator], shape: tuple[int, ...], dtype: DTypeLike, short: bool = False
+    ) -> None:
+        """With `short`, a float64 has 31 random bits, and takes half the time."""
         self._generators = list(dict.fromkeys(generators))
         places = {source: place for place, source in enumerate(self._generators)}
         self._sources = np.array([places[source] for source in generators])
@@ -37,8 +39,11 @@ class Uniforms:
         size = math.prod(shape)
         draws = max(1, BLOCK_VALUES // size)
         draws += draws * size % 2  # a raw word makes two values
-        self._from_words = self._out.dtype == np.float32 and isinstance(generators[0].bit_generator, np.random.SFC64)
-        self.unit = self._out.dtype.type(2.0**-FLOAT32_BITS if self._from_words else 1)
+        single = self._out.dtype == np.float32
+        self._from_words = (single or short) and isinstance(generators[0].bit_generator, np.random.SFC64)
+        bits = FLOAT32_BITS if single else SHORT_BITS
+        self._spare_bits = np.array(32 - bits, np.uint32)
+        self.unit = self._out.dtype.type(2.0**-bits if self._from_words else 1)
         self._block = aligned((len(self._generators), draws, *shape), dtype)
         self._pieces = [
             (source, row[start : start + PIECE_VALUES])
@@ -64,7 +69,7 @@ class Uniforms:
         for source, piece in self._pieces:
             if self._from_words:
                 halves = source.bit_generator.random_raw(piece.size // 2).view(np.uint32)
-                halves >>= _SPARE_BITS
+                halves >>= self._spare_bits
                 piece[:] = halves.view(np.int32)  # signed integers convert twice as fast
             else:
                 source.random(dtype=piece.dtype, out=piece)

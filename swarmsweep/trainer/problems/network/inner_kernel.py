@@ -1,5 +1,6 @@
 """A forward pass that keeps every layer's values, for gradients and for measures of the hidden units."""
 
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -15,9 +16,9 @@ def _slopes(activation: Activation, cores: Array) -> Array:
     return cast(Array, activation.derivative(cores))
 
 
-def _back_through(weights: Array, delta: Array) -> Array:
+def _back_through(weights: Array, delta: Array, out: Array | None = None) -> Array:
     """weightsᵀ @ delta. For a single unit numpy's matmul leaves BLAS, and is far slower than a product."""
-    return (np.multiply if delta.shape[2] == 1 else np.matmul)(weights.swapaxes(2, 3), delta)
+    return (np.multiply if delta.shape[2] == 1 else np.matmul)(weights.swapaxes(2, 3), delta, out)
 
 
 class InnerKernel(Kernel):
@@ -37,6 +38,11 @@ class HiddenKernel(InnerKernel):
 
 
 class GradientKernel(InnerKernel):
+    @cached_property
+    def _deltas(self) -> list[Array]:
+        """Kept, since the allocator would hand such large arrays back to the system at every step."""
+        return [np.empty(cores.shape, cores.dtype) for cores in self._blocks[0].cores]
+
     def errors_and_gradients(self, positions: Array, gradients: Array) -> Array:
         """Return the mean losses (R, N), and write their gradients into `gradients`."""
         network, out = self._network, self._out
@@ -64,7 +70,7 @@ class GradientKernel(InnerKernel):
             through = delta @ cores.swapaxes(2, 3)
             layers[index][..., :-1] += loaded.slopes[index] * hidden.gain * through + hidden.shift * summed
             layers[index][..., -1:] -= summed
-            delta = _back_through(loaded.weights[index - 1], delta)
+            delta = _back_through(loaded.weights[index - 1], delta, self._deltas[index - 1])
             delta *= _slopes(hidden, cores)
         stacked = delta.reshape(len(delta), -1, delta.shape[3])
         return (stacked @ chunk.inputs[:, 0, 0].swapaxes(1, 2)).reshape(loaded.first.shape)
