@@ -8,6 +8,8 @@ from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
+import processor  # noqa: F401  # first: it sets the core and the instructions
+
 # isort: split
 import numpy as np
 import references

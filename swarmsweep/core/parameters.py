@@ -15,7 +15,7 @@ class Parameter:
         name: Lower-case letters, digits and underscores.
         kind: int, float, str or bool.
         default: A value, or a function of the settings before this one. Run ids omit it, so it must never change.
-        about: A few words for the study template.
+        about: A few words for the study template and the report.
         choices: The allowed values of a str.
         least, most: The range of a number. `above_least` and `below_most` exclude an end.
         optional: Whether "none" is allowed.
@@ -38,6 +38,7 @@ class Parameter:
     optional: bool = False
     per_run: bool = False
     only_if: Callable[[Any], bool] | None = None  # whether it applies, given the settings before it
+    usually: str = ""  # in words: a default that depends on the data or on other settings
     component: str | None = None  # its value names a component of this kind in the registry
     accepts: Callable[[Any], bool] | None = None  # which components of that kind
     many: bool = False  # it names several, joined by commas so that they fit one column

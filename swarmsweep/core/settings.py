@@ -103,20 +103,21 @@ class Settings(_Fields):
 
     # fmt: off
     algorithm: str = field("pso", "the optimiser", component="optimiser")
-    evaluations: int = field(50_000, "the budget, in passes of a network over the training patterns",
+    evaluations: int = field(50_000, "the budget, in values of a function or passes over the training rows",
                              least=1, most=1e12)
-    iterations: int = field(None, "the budget, in place of evaluations", least=1, most=MAX_ITERATIONS)
+    iterations: int = field(None, "the budget, in place of evaluations", least=1, most=MAX_ITERATIONS,
+                            usually="from evaluations")
     ensemble_size: int = field(1, "networks that answer together", least=1, most=1000)
     stop: str = choice("a rule that may end a run early", "none", "generalisation_loss", "stagnation", "target_error")
-    stop_loss: float = field(5.0, "stop once e_v is this many per cent above its lowest",
+    stop_loss: float = field(5.0, "generalisation_loss stops once e_v is this many per cent above its lowest",
                              least=0, only_if=when("stop", "generalisation_loss"), per_run=True)
     patience: int = field(lambda settings: 100 if settings.stop == "stagnation" else 1,
-                          "iterations in a row for which the rule must hold", least=1, most=1e7,
-                          only_if=when("stop", "generalisation_loss", "stagnation"), per_run=True)
-    target_error: float = field(0.01, "stop once e_t is this low", least=0, most=1e30,
+                          "iterations in a row for which the stopping rule must hold", least=1, most=1e7,
+                          only_if=when("stop", "generalisation_loss", "stagnation"), per_run=True, usually="100")
+    target_error: float = field(0.01, "target_error stops once e_t is this low", least=0, most=1e30,
                                 only_if=when("stop", "target_error"), per_run=True)
     generator: str = choice("source of random numbers", "sfc64", "mt19937")
-    precision: str = choice("float type of the search", "float32", "float64")
+    precision: str = choice("float type of the search", "float32", "float64", usually="float32; float64 on functions")
     measures: str | None = field(None, "optional measures and traces, as a list", component="measure", many=True,
                                  accepts=lambda measure: measure.optional or measure.on_request)
     # fmt: on

@@ -14,7 +14,7 @@ from swarmsweep.core.registry import registry
 from swarmsweep.core.settings import Settings
 from swarmsweep.trainer.streams import Uniforms, generator
 
-SWARM_SIZE = Parameter("swarm_size", int, 25, "particles", least=1, most=100_000)
+SWARM_SIZE = Parameter("swarm_size", int, 25, "particles, or individuals in a generation", least=1, most=100_000)
 
 
 class Run(NamedTuple):

@@ -7,7 +7,16 @@ from swarmsweep.core.parameters import Parameter
 from swarmsweep.trainer.optimiser import Group
 from swarmsweep.trainer.optimisers.keeps_best import KeepsBest
 
-RATE = Parameter("rate", float, 0.001, "the learning rate", least=0, above_least=True, per_run=True)
+RATE = Parameter(
+    "rate",
+    float,
+    0.001,
+    "the learning rate",
+    least=0,
+    above_least=True,
+    per_run=True,
+    usually="0.001; for backprop less where that could diverge; for adam on a function, 1% of its range",
+)
 
 
 class Backprop(KeepsBest):

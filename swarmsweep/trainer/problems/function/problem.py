@@ -39,8 +39,8 @@ class Function:
 
 class FunctionSettings(Settings):
     # fmt: off
-    dimensions: int = field(30, "of a function", least=1, most=100_000)
-    bound_handling: str = choice("for a candidate beyond a function's bounds", "clip", "reject", "ignore")
+    dimensions: int = field(30, "variables of a function", least=1, most=100_000)
+    bound_handling: str = choice("what becomes of a point beyond a bound", "clip", "reject", "ignore")
     objective: str | None = field(None, "follows from a function's code", component="function", derived=True)
     # fmt: on
 

@@ -15,14 +15,16 @@ def _units(settings: "NetworkSettings") -> Activation:
 
 class NetworkSettings(Settings):
     # fmt: off
-    hidden: int = field(None, "units in each hidden layer, or a list of layers", least=1, most=10_000, sequence=True)
-    activation: str = field("sigmoid", "of the hidden units", component="activation")
-    hidden_layers: int = field(1, "hidden layers", least=1, most=MAX_LAYERS,
+    hidden: int = field(None, "units in each hidden layer, or a list of layers", least=1, most=10_000, sequence=True,
+                        usually="a built-in set's own, else 10")
+    activation: str = field("sigmoid", "the hidden units' activation", component="activation")
+    hidden_layers: int = field(1, "hidden layers, but not of product units", least=1, most=MAX_LAYERS,
                                only_if=lambda s: not _units(s).expand_inputs)
     hidden_widths: str | None = field(None, "follows from a list under hidden", derived=True)
     loss: str = field("squared_error", "what training minimises", component="loss")
     output_activation: str = field(lambda s: s.activation if _units(s).target_range else "sigmoid",
-                                   "of the output units", component="activation",
+                                   "the output units' activation, unless adaptive or under cross_entropy",
+                                   component="activation", usually="as the hidden units, or else sigmoid",
                                    accepts=lambda units: units.target_range and not units.adaptive,
                                    only_if=lambda s: not _units(s).adaptive and not s.loss_function.output)
     steepness: float = field(1.0, "factor on a unit's net input", least=0, above_least=True,
@@ -34,15 +36,17 @@ class NetworkSettings(Settings):
     encoding: str = choice("how classes become targets", "one_hot", "single", "binary",
                            only_if=lambda s: s.task == "classification")
     scaling: str = choice("scale inputs and targets, targets alone, or nothing", "min_max", "targets", "none")
-    scale_on: str = choice("the patterns whose range sets the scaling", "train", "all")
-    split: str = field(None, "how patterns are dealt out", choices=("shuffled", "ordered", "stratified"))
+    scale_on: str = choice("the rows whose range sets the scaling", "train", "all")
+    split: str = field(None, "how rows are dealt out", choices=("shuffled", "ordered", "stratified"),
+                       usually="shuffled; ordered for a series; stratified for classes with folds")
     copies: str = choice("where the copies of a row may lie", "anywhere", "together",
-                         only_if=lambda s: s.split != "ordered")
+                         only_if=lambda s: s.split != "ordered", usually="together if your file has copied rows")
     folds: int | None = field(None, "cross-validate: each seed is one repetition", least=2, most=10_000)
-    train_fraction: float = field(2 / 3, "share of the patterns for training",
+    train_fraction: float = field(2 / 3, "share of the rows for training, without folds",
+                                  usually="2/3; 1 with a test file",
                                   least=0, above_least=True, most=1, only_if=lambda s: not s.folds)
-    validation_fraction: float = field(0.0, "share of the training patterns held back for e_v",
-                                       least=0, most=1, below_most=True)
+    validation_fraction: float = field(0.0, "share of the training rows held back for e_v",
+                                       least=0, most=1, below_most=True, usually="0; 0.2 with generalisation_loss")
     # fmt: on
 
     @property
