@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from swarmsweep.analysis.conditions import SPLITTING
 from swarmsweep.analysis.results import CELL, REPLICATE, StoredResults
 from swarmsweep.core.arrays import Array
 from swarmsweep.db.arrays import load_dataset
@@ -22,7 +23,7 @@ RULE = (
     f"probabilities. It learns and is scored on the runs' own splits, the first {MAX_REPLICATES} of them."
 )
 _COLUMNS = [*COLUMN_OF.values(), *SCORES]
-_DECIDING = ("encoding", "split", "folds", "train_fraction", "validation_fraction", "generator", "copies")
+_DECIDING = ("encoding", "validation_fraction", "copies", *SPLITTING)
 
 
 def _trivial(data: Dataset, encoding: str, known: Array, asked: Array) -> dict[str, float | None]:

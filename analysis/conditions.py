@@ -4,9 +4,19 @@ import numpy as np
 import pandas as pd
 
 from swarmsweep.core.arrays import Array
+from swarmsweep.trainer.problems.network.splits import INNER_TRAIN_FRACTION
 
-_NUMBERS = ("evaluations", "ensemble_size", "folds", "train_fraction", "validation_fraction", "dimensions")
-PARAMETERS = (*_NUMBERS, "split", "generator", "bound_handling")
+_NUMBERS = (
+    "evaluations",
+    "ensemble_size",
+    "folds",
+    "train_fraction",
+    "validation_fraction",
+    "dimensions",
+    "split_seed",
+)
+PARAMETERS = (*_NUMBERS, "split", "generator", "bound_handling", "inner_split")
+SPLITTING = ("split", "folds", "train_fraction", "generator", "split_seed", "inner_split")
 
 # Columns of `Results.runs`. No parameter can have such a name.
 BUDGET, CUT, MEMBERS, TRAINING, SPLIT = "_budget", "_cut", "_members", "_training", "_split"
@@ -28,6 +38,9 @@ def of_settings(settings: pd.DataFrame) -> pd.DataFrame:
     numbers = given[list(_NUMBERS)].apply(pd.to_numeric, errors="coerce").astype(float)
     folds, ordered = numbers["folds"], given["split"] == "ordered"
     share = numbers["train_fraction"].fillna(1 - 1 / folds)
+    inner = given["inner_split"] == 1
+    fixed = numbers["split_seed"].notna() & ~inner
+    share, folds = share.mask(inner, INNER_TRAIN_FRACTION), folds.mask(inner)
     chained = (2 / (folds + 1)).fillna(0).clip(lower=1 / (folds - 1))  # on 1, 2, ... blocks; or else in plain blocks
     return pd.DataFrame(
         {
@@ -35,9 +48,9 @@ def of_settings(settings: pd.DataFrame) -> pd.DataFrame:
             CUT: False,
             MEMBERS: numbers["ensemble_size"],
             TRAINING: share * (1 - numbers["validation_fraction"].fillna(0)),
-            SPLIT: given.groupby(["split", "folds", "train_fraction", "generator"], dropna=False).ngroup(),
-            TEST_RATIO: (1 / share - 1).mask(ordered, chained),
-            FIXED_FOLDS: ordered & folds.notna(),
+            SPLIT: given.groupby(list(SPLITTING), dropna=False).ngroup(),
+            TEST_RATIO: (1 / share - 1).mask(ordered, chained).mask(fixed & folds.isna(), 0),
+            FIXED_FOLDS: (ordered | fixed) & folds.notna(),
             DIMENSIONS: numbers["dimensions"],
         }
     )

@@ -19,7 +19,7 @@ from swarmsweep.core.formatting import join_names
 from swarmsweep.core.measures import Measure
 from swarmsweep.core.registry import registry
 from swarmsweep.study import plugins
-from swarmsweep.study.study import parse_config_id
+from swarmsweep.study.cell import parse_config_id
 
 
 def _levels_in_config_ids(runs: pd.DataFrame) -> dict[str, pd.Series]:
@@ -50,6 +50,8 @@ def _varying_parameters(runs: pd.DataFrame, by: str | None) -> dict[str, pd.Seri
 def results_from_dataframe(frame: pd.DataFrame, by: str | None, metric: str | None) -> Results:
     """Rows like those of the `results` view. `metric` may be a column of the user's own; lower is then better."""
     plugins.load()
+    if "phase" in frame and (frame["phase"] == "confirm").any():  # a race's runs are no fair sample
+        frame = frame[frame["phase"] != "race"]
     is_own = metric in frame and metric not in (*registry.parameters, *NO_MEASURES)
     own = {metric: Measure(metric)} if metric and is_own else {}
     declared, runs = own | registry.measures, frame.reset_index(drop=True)

@@ -15,7 +15,7 @@ from swarmsweep.datasets.tables import formats
 from swarmsweep.datasets.tables.columns import Columns
 from swarmsweep.datasets.tables.entry import Entry
 from swarmsweep.datasets.tables.sheet import plain
-from swarmsweep.study.study import format_config_id
+from swarmsweep.study.cell import format_config_id
 
 _SYNONYMS = {"dataset": ("data_set", "function", "problem"), "variant": ("algorithm",), "algorithm": ("variant",)}
 _OPTIONAL = ("seed", "fold", "evaluations")

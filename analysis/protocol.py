@@ -30,6 +30,8 @@ def _split(settings: Settings) -> str:
         return "all rows, or a test file" if kind == "ordered" else "training on all rows"
     if kind == "ordered":
         return "one fixed split"
+    if settings.get("split_seed") is not None:
+        return f"one fixed {'stratified' if kind == 'stratified' else 'random'} split, {share:.0%} for training{end}"
     return f"a {'stratified' if kind == 'stratified' else 'random'} split for each seed, {share:.0%} for training{end}"
 
 

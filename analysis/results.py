@@ -269,7 +269,7 @@ def load(database: Database, name: str) -> StoredResults:
 
     factors = study.definition["factors"]
     configurations = pd.DataFrame.from_dict(
-        {c.position: [c.config_id, *(level_text(c.levels[f]) for f in factors)] for c in cells},
+        {c.position: [c.config_id, *(level_text(c.levels.get(f)) for f in factors)] for c in cells},
         orient="index",
         columns=["config_id", *factors],
     )
@@ -278,14 +278,15 @@ def load(database: Database, name: str) -> StoredResults:
     names = ["encoding", *conditions.PARAMETERS]
     settings = pd.DataFrame([[*map(cell.settings.get, names)] for cell in cells], columns=names)
     of_cells = pd.DataFrame([cell[:2] for cell in cells], columns=["dataset", "position"])
-    runs = runs.merge(of_cells.assign(encoded_as=settings["encoding"]).join(conditions.of_settings(settings)))
+    of_cells = of_cells.assign(encoded_as=settings["encoding"]).join(conditions.of_settings(settings))
+    runs = runs.merge(of_cells.drop_duplicates(["dataset", "position"]))
     runs["dataset"] = ordered_levels(runs["dataset"], study.definition["datasets"])
     runs = runs.join(configurations, on="position").sort_values(["dataset", "position", *REPLICATE], ignore_index=True)
     runs = runs.astype({name: float for name in (*declared, *HALVES) if name in runs} | {"overflowed": bool})
     runs, declared = with_either_error(with_spent_budgets(runs), declared)
 
     missing_notes = []
-    if unfinished := counts.total - counts.failed - len(runs):
+    if unfinished := counts.open:
         missing_notes.append(
             f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet."
         )

@@ -48,6 +48,8 @@ LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2'
 LONG += f'\n[params]\niterations = {6000 if QUICK else 60000}\nalgorithm = "gcpso"\n'
 LARGE = f'name = "large"\ndatasets = ["iris"]\nseeds = {1 if QUICK else 12}'
 LARGE += "\n[params]\niterations = 1\nhidden = 5000\nswarm_size = 400\n"
+TUNED = f'name = "tuned"\ndatasets = ["iris", "wine"]\nseeds = 2\n[params]\niterations = {40 if QUICK else 1500}'
+TUNED += f"\n[tune]\nruns = {40 if QUICK else 1000}\ninertia = [0.0, 1.0]\nv_max = {{ log = [0.01, 10.0] }}\n"
 POISONED = 'name = "poisoned"\ndatasets = ["servo"]\nseeds = {seeds}\n[params]\niterations = 50\nhidden = 3\n'
 POISON = """
 import sys
@@ -90,10 +92,12 @@ def send(processes: list[psutil.Process], number: signal.Signals) -> None:
             process.send_signal(number)
 
 
-def unfinished(database: Database, state: str = "pending', 'running") -> int:
+def unfinished(database: Database, state: str = "pending', 'running", undecided: bool = False) -> int:
+    """Runs, or else races."""
+    rows = "race WHERE winner IS NULL" if undecided else f"run WHERE state IN ('{state}')"
     while True:
         with suppress(UnavailableError), database.read() as session:
-            return int(session.run(f"SELECT count(*) FROM run WHERE state IN ('{state}')").scalar_one())
+            return int(session.run(f"SELECT count(*) FROM {rows}").scalar_one())
         time.sleep(0.2)
 
 
@@ -220,9 +224,11 @@ def compare(disturbed: Database, calm: Database) -> str:
         found = Counter(ours.run("SELECT run_id FROM results").scalars())
         different = sum(bool(outcome(ours, run).differences(outcome(theirs, run))) for run in found)
         again = ours.run("SELECT count(*) FROM result WHERE attempts > 1").scalar_one()
+        winners = [each.run("SELECT inertia, v_max FROM winners ORDER BY dataset").all() for each in (ours, theirs)]
     lost, duplicated = len(expected - found.keys()), found.total() - len(found)
+    same = "the same" if winners[0] and winners[0] == winners[1] else "other"
     runs = f"{len(expected):,} runs ({again} taken more than once)"
-    return f"{runs}: {lost} lost, {duplicated} duplicated, {different} different"
+    return f"{runs}: {lost} lost, {duplicated} duplicated, {different} different; {same} winners"
 
 
 def main(faults: int, seed: int) -> None:
@@ -247,14 +253,17 @@ def main(faults: int, seed: int) -> None:
                 plan.insert(faults // 4, "fill_the_disk")
             site.run("submit", site.write("poisoned.toml", POISONED.format(seeds=10)))
             site.run("submit", site.write("large.toml", LARGE))
+            site.run("submit", site.write("tuned.toml", TUNED))
+            racing = 0
             for fault in plan:
+                racing += bool(unfinished(database, undecided=True))
                 if unfinished(database, "pending") < 100:  # every fault must find the study unfinished
                     chaos.extend()
                 chaos.replace_the_dead()
                 time.sleep(chaos.chance.uniform(0, 1))
                 getattr(chaos, fault)()
-            print(dict(Counter(plan).most_common()), flush=True)
-            while unfinished(database):
+            print(dict(Counter(plan).most_common()), f"{racing} of them during the races", flush=True)
+            while unfinished(database, undecided=True) or unfinished(database):
                 chaos.replace_the_dead()
                 time.sleep(1)
         finally:
@@ -264,7 +273,7 @@ def main(faults: int, seed: int) -> None:
         weak = f"SELECT count(*) FROM crash JOIN results USING (run_id) WHERE memory = {WEAK_BYTES}"
         print("Runs that crashed on the weak worker and were finished by another:", site.sql(weak)[0][0])
         site.write("healthy.toml", POISONED.format(seeds=list(range(3, 10))))
-        for name in ("chaos.toml", "long.toml", "large.toml", "healthy.toml"):
+        for name in ("chaos.toml", "long.toml", "large.toml", "healthy.toml", "tuned.toml"):
             calm.run("run", site.folder / name)
         print(f"{faults} faults, {compare(database, Database(calm.folder / 'swarmsweep.db'))}")
 

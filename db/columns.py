@@ -60,7 +60,7 @@ def measures(session: Session) -> dict[str, Measure]:
 def add(session: Session, columns: Iterable[Column]) -> bool:
     """Return whether any was new. None is ever removed, so that clients with other plug-ins can share a database."""
     before, new = {column.name: column for column in known(session)}, set()
-    for name in before.keys() & {*RESULT_MEASURES, "fold"}:
+    for name in before.keys() & {*RESULT_MEASURES, "fold", "phase", "tuning", "race_round"}:
         _rename_plugin_column(session, name)
     for column in columns:
         if column.name in RESULT_MEASURES or (stored := before.get(column.name)) == column:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from swarmsweep.db import workers
+from swarmsweep.db import races, workers
 from swarmsweep.db.connection import Row, Session
 
 RATE_WINDOW_SECONDS = 30
@@ -35,7 +35,8 @@ class RunCounts:
 
 
 def of_study(session: Session, study_id: int) -> RunCounts:
-    """A run whose worker is gone counts as pending, as it will be once someone frees it."""
+    """A run whose worker is gone counts as pending, as it will be once someone frees it. So do a race's later runs."""
+    to_come = races.runs_to_come(session, study_id)
     left, held, done, failed, work_left = session.run(
         """SELECT count(*) FILTER (WHERE state IN ('pending', 'running')), count(*) FILTER (WHERE state = 'running'),
             count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE state = 'failed'),
@@ -43,10 +44,17 @@ def of_study(session: Session, study_id: int) -> RunCounts:
         FROM study_run JOIN setup ON setup.id = setup_id WHERE study_id = :id""",
         id=study_id,
     ).one()
+    if to_come:
+        left, work_left = left + to_come, (work_left or 0) + to_come * _usual_seconds(session, study_id)
     running, own = _running(session, study_id) if held else (0, 0)
     running = min(running, left)  # a run may have started between the two queries
     rate, pace = _recent_rates(session, study_id) if left else (None, None)
     return RunCounts(left - running, running, done, failed, rate, work_left / pace if pace else None, bool(own or rate))
+
+
+def _usual_seconds(session: Session, study_id: int) -> float:
+    sql = "SELECT avg(estimated_seconds) FROM cell JOIN setup ON setup.id = setup_id WHERE study_id = :id"
+    return float(session.run(sql, id=study_id).scalar_one())
 
 
 # In the next two queries, CROSS JOIN makes SQLite start from the few recent runs, not from all of the study's.

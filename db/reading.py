@@ -39,9 +39,11 @@ class StoredRun(NamedTuple):
 
 
 def cells(session: Session, study_id: int) -> list[StoredCell]:
+    """Not those of races. With nested folds, a configuration has a cell for each fold's winner."""
     rows = session.run(
         """SELECT dataset, position, config_id, CAST(levels AS text), dataset_id, CAST(params AS text)
-        FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id ORDER BY position""",
+        FROM cell JOIN setup ON setup.id = cell.setup_id
+        WHERE study_id = :id AND race IS NULL ORDER BY position, round""",
         id=study_id,
     )
     read, once = setups.settings_reader(session), dict.fromkeys(map(tuple, rows))  # a cell may be in several rounds
@@ -49,15 +51,31 @@ def cells(session: Session, study_id: int) -> list[StoredCell]:
 
 
 def finished_runs(session: Session, study_id: int) -> Result:
-    """With the optional measures that any run in the database has."""
+    """Not those of races. With the optional measures that any run in the database has."""
     in_use = {*RESULT_MEASURES, *session.run("SELECT DISTINCT name FROM measure").scalars()}
     measures = select_list(measure_values(name for name in columns.measures(session) if name in in_use))
     return session.run(
         f"""SELECT dataset, position, seed, fold, result.run_id, overflowed, seconds, iterations AS iterations_done,
             evaluations AS evaluations_done, {measures}, {", ".join(HALVES)}
-        FROM study_run JOIN result USING (run_id) WHERE study_id = :id""",
+        FROM study_run JOIN result USING (run_id) WHERE study_id = :id AND race IS NULL""",
         id=study_id,
     )
+
+
+def scores(
+    session: Session, setup_ids: list[str], seeds: range, fold: int, measure: str
+) -> dict[tuple[str, int], float | None]:
+    """Of the finished runs, by setup and seed."""
+    rows = session.run(
+        f"""SELECT setup_id, seed, {select_list(measure_values([measure]))}
+        FROM run JOIN result ON result.run_id = run.id
+        WHERE setup_id IN :ids AND seed >= :first AND seed < :stop AND fold = :fold""",
+        ids=setup_ids,
+        first=seeds.start,
+        stop=seeds.stop,
+        fold=fold,
+    )
+    return {(key, seed): value for key, seed, value in rows}
 
 
 def results_view(session: Session, study: str, names: Iterable[str]) -> Result:

@@ -15,9 +15,9 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "swarmsweep_version"  # not Alembic's default, which other tools in the database may use
 TABLES = (
     *("platform", "parameter", "worker", "refusal", "dataset", "setup", "run", "crash", "checkpoint"),
-    *("checkpoint_part", "study", "replicate", "cell", "result", "measure", "trace", "network"),
+    *("checkpoint_part", "study", "replicate", "cell", "result", "measure", "trace", "network", "race"),
 )
-USER_VIEWS = ("results", "traces", "summary", "progress", "members", "runs")
+USER_VIEWS = ("results", "traces", "summary", "progress", "members", "runs", "winners")
 VIEWS = (*USER_VIEWS, "study_run")
 
 log = logging.getLogger(__name__)

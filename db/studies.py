@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from swarmsweep.core.errors import SwarmsweepError, suggest
-from swarmsweep.db import backlog, workers
+from swarmsweep.db import backlog, races, workers
 from swarmsweep.db.claims import REQUEUED
 from swarmsweep.db.connection import Session
 
@@ -48,6 +48,7 @@ def priority(session: Session, study_id: int) -> int:
 def is_running(session: Session, study: StoredStudy) -> bool:
     """Whether it has runs left, and someone is there to compute them or waits for them."""
     left = any(backlog.has_runs(session, state, study.id) for state in ("pending", "running"))
+    left = left or bool(races.runs_to_come(session, study.id))
     return left and not study.paused and bool(workers.serving(workers.present(session), study.id))
 
 

@@ -3,11 +3,12 @@
 import itertools
 import json
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db import bulk, studies
+from swarmsweep.db.backlog import PendingRun
 from swarmsweep.db.connection import Session
 
 ANALYSE_ABOVE = 1000  # new runs; past this the planner needs fresh statistics at once
@@ -22,6 +23,8 @@ class StagedCell(NamedTuple):
     setup_id: str
     replicate_set: int
     round: int
+    race: int | None
+    tuning: str | None
     dataset_id: str
     params: str
     method_version: int
@@ -41,9 +44,8 @@ class RunEstimate(NamedTuple):
     bytes: int
 
 
-def stage(session: Session, cells: Iterable[StagedCell], replicates: Iterable[Sequence[int]]) -> RunEstimate:
-    """`replicates` are rows of (replicate set, seed, fold). No two rounds of a cell may share a replicate."""
-    types: dict[Any, str] = {int: "bigint", float: "double precision"}
+def _fill_temporary_tables(session: Session, cells: Iterable[StagedCell], replicates: Iterable[Sequence[int]]) -> None:
+    types: dict[Any, str] = {int: "bigint", int | None: "bigint", float: "double precision"}
     columns = ", ".join(f"{name} {types.get(kind, '{key}')}" for name, kind in StagedCell.__annotations__.items())
     session.run(f"CREATE TEMPORARY TABLE new_cell ({columns})")
     session.run(
@@ -52,6 +54,15 @@ def stage(session: Session, cells: Iterable[StagedCell], replicates: Iterable[Se
     )
     bulk.insert(session, "new_cell", StagedCell._fields, cells)
     bulk.insert(session, "new_replicate", ("replicate_set", "seed", "fold"), replicates)
+    session.run(
+        """CREATE TEMPORARY VIEW new_run AS
+        SELECT setup_id, seed, fold FROM new_cell JOIN new_replicate USING (replicate_set)"""
+    )
+
+
+def stage(session: Session, cells: Iterable[StagedCell], replicates: Iterable[Sequence[int]]) -> RunEstimate:
+    """`replicates` are rows of (replicate set, seed, fold). No two rounds of a cell may share a replicate."""
+    _fill_temporary_tables(session, cells, replicates)
     session.run("CREATE INDEX new_cell_by_setup ON new_cell (setup_id, replicate_set)")
     # Only a setup with several sets of replicates has its runs counted one by one.
     session.run(
@@ -62,10 +73,6 @@ def stage(session: Session, cells: Iterable[StagedCell], replicates: Iterable[Se
                 WHERE own.setup_id = new_cell.setup_id) AS each_once) END AS runs
         FROM new_cell JOIN (SELECT replicate_set, count(*) AS size FROM new_replicate GROUP BY 1) AS sizes
         USING (replicate_set) GROUP BY setup_id"""
-    )
-    session.run(
-        """CREATE TEMPORARY VIEW new_run AS
-        SELECT setup_id, seed, fold FROM new_cell JOIN new_replicate USING (replicate_set)"""
     )
     _analyse(session, "new_cell", "new_replicate", "new_setup")
 
@@ -82,6 +89,7 @@ def stage(session: Session, cells: Iterable[StagedCell], replicates: Iterable[Se
     # A run's estimate has its share of a full group's time in the interpreter, and each shape's last group is not full.
     shapes = "SELECT max(shared_seconds) AS seconds FROM new_setup GROUP BY shape"
     last_groups = session.run(f"SELECT sum(seconds) FROM ({shapes}) AS shapes").scalar_one() * (1 - done / runs)
+    session.run("DROP TABLE new_setup")
     return RunEstimate(
         int(runs), int(new), done, max(0.0, seconds - done_seconds) + last_groups, int(size) - int(done_size)
     )
@@ -107,20 +115,50 @@ def store(
         _insert_runs(session)
     for table in ("cell", "replicate"):
         session.run(f"DELETE FROM {table} WHERE study_id = :id", id=study_id)
-    session.run("INSERT INTO replicate SELECT :id, seed, replicate_set, fold FROM new_replicate", id=study_id)
-    session.run(
-        """INSERT INTO cell SELECT :id, dataset, position, config_id, variant, CAST(levels AS {json}), setup_id,
-        replicate_set, round FROM new_cell""",
-        id=study_id,
-    )
+    _insert_cells(session, study_id)
     if new > ANALYSE_ABOVE:
         _analyse(session, "setup", "run", "cell", "replicate", "study")
     unstage(session)
     return study_id, kept_as
 
 
+def append(
+    session: Session, study_id: int, cells: Iterable[StagedCell], replicates: Iterable[Sequence[int]]
+) -> list[PendingRun]:
+    """Add cells to a stored study, and return those of their runs that wait. `replicates` has the sets they use."""
+    _fill_temporary_tables(session, cells, replicates)
+    _analyse(session, "new_cell", "new_replicate")
+    _insert_runs(session)
+    _insert_cells(session, study_id)
+    rows = session.run(
+        """SELECT DISTINCT run.id, shape, estimated_seconds, shared_seconds, solo, run.seed
+        FROM new_run CROSS JOIN run CROSS JOIN setup
+        WHERE (run.setup_id, run.seed, run.fold) = (new_run.setup_id, new_run.seed, new_run.fold)
+            AND setup.id = run.setup_id AND state || '' = 'pending'
+        ORDER BY estimated_seconds DESC, shape, run.seed, run.id"""
+    ).all()
+    unstage(session)
+    return [PendingRun._make(row[:-1]) for row in rows]
+
+
+def _insert_cells(session: Session, study_id: int) -> None:
+    sql = """INSERT INTO replicate SELECT :id, seed, replicate_set, fold FROM new_replicate
+        WHERE true ON CONFLICT DO NOTHING"""
+    session.run(sql, id=study_id)
+    session.run(
+        """INSERT INTO cell SELECT :id, dataset, position, config_id, variant, CAST(levels AS {json}), setup_id,
+        replicate_set, round, race, tuning FROM new_cell""",
+        id=study_id,
+    )
+
+
+def replicates_in(session: Session, study_id: int, sets: Collection[int]) -> list[tuple[int, int, int]]:
+    sql = "SELECT replicate_set, seed, fold FROM replicate WHERE study_id = :id AND replicate_set = :key"
+    return [(key, seed, fold) for each in sets for key, seed, fold in session.run(sql, id=study_id, key=each)]
+
+
 def unstage(session: Session) -> None:
-    for name in ("VIEW new_run", "TABLE new_cell", "TABLE new_replicate", "TABLE new_setup"):
+    for name in ("VIEW new_run", "TABLE new_cell", "TABLE new_replicate"):
         session.run(f"DROP {name}")
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.db import bulk, columns, setups, studies, submission, views
+from swarmsweep.db import bulk, columns, races, setups, studies, submission, views
 from swarmsweep.db.connection import Database, Row, Session
 from swarmsweep.db.submission import StagedCell
 
@@ -74,7 +74,7 @@ def _plain(value: Any, is_flag: bool) -> Any:
 def _cells(source: Session, study_id: int) -> Iterator[StagedCell]:
     rows = source.stream(
         """SELECT dataset, position, config_id, variant, CAST(levels AS text), setup_id, replicate_set, round,
-            dataset_id, CAST(params AS text), method_version, shape, estimated_seconds, shared_seconds, 0
+            race, tuning, dataset_id, CAST(params AS text), method_version, shape, estimated_seconds, shared_seconds, 0
         FROM cell JOIN setup ON setup.id = cell.setup_id WHERE study_id = :id""",
         id=study_id,
     )
@@ -115,6 +115,7 @@ def copy_study(source_database: Database, target_database: Database, study_id: i
         else:
             priority = studies.priority(source, study.id)
             new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, estimated.new)
+            races.store(target, new_id, races.of_study(source, study.id))
             studies.set_paused(target, new_id, there.paused if there and not kept_as else study.paused)
             setups.write_defaults(target, columns.parameters(target).keys() - columns.parameters(source).keys())
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 from sqlalchemy.exc import InternalError, ProgrammingError
 
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.db import columns
+from swarmsweep.db import columns, races
 from swarmsweep.db.columns import MEMBER_MEASURES, RESULT_MEASURES, Column
 from swarmsweep.db.connection import Session
 from swarmsweep.db.sqlite_functions import STEP_DIGITS
@@ -15,9 +15,13 @@ from swarmsweep.db.sqlite_functions import STEP_DIGITS
 Select = dict[str, str]  # expressions, by the name of their column
 
 _NAMES = {name: f"study_run.{name}" for name in ("study", "run_id", "dataset", "config_id", "variant", "seed", "fold")}
+_PHASE = {
+    "phase": "CASE WHEN race IS NOT NULL THEN 'race' WHEN tuning IS NOT NULL THEN 'confirm' END",
+    "tuning": "tuning",
+}
 _STATE = "CASE WHEN lease_until < {now} THEN 'pending' ELSE state END"  # a lapsed lease is not yet freed
 _FINISHED = "study_run JOIN setup ON setup.id = study_run.setup_id JOIN result ON result.run_id = study_run.run_id"
-_OUR_VIEW_MARKERS = ("study_run", "study_seed", "replicate.seed", "result.iterations")  # of any release
+_OUR_VIEW_MARKERS = ("study_run", "study_seed", "replicate.seed", "result.iterations", "runs_spent")  # of any release
 _STILL_IN_USE = "2BP01"
 _POSTGRES_TYPES = {"int": "bigint", "float": "double precision", "str": "text", "bool": "boolean"}
 
@@ -43,17 +47,28 @@ def extend(session: Session, wanted: Iterable[Column]) -> None:
 
 def create(session: Session) -> None:
     postgres, declared = session.postgres, columns.measures(session)
-    parameters = {name: _parameter(postgres, name, kind) for name, kind in columns.parameters(session).items()}
+    kinds = columns.parameters(session)
+    parameters = {name: _parameter(postgres, "setup.params", name, kind) for name, kind in kinds.items()}
     measures = measure_values(declared)
     effort = {"overflowed": "result.overflowed", "seconds": "result.seconds"}
     effort |= {f"{name}_done": f"result.{name}" for name in ("iterations", "evaluations")}
-    _define(session, "results", _NAMES | parameters | measures | effort, _FINISHED)
+    phase = _PHASE | {"race_round": "CASE WHEN race IS NOT NULL THEN round END"}
+    _define(session, "results", _NAMES | parameters | measures | effort | phase, _FINISHED)
     _define(session, "traces", *_traces(postgres, [name for name, measure in declared.items() if measure.traced]))
 
     cell = {name: _NAMES[name] for name in ("study", "dataset", "config_id", "variant")}
-    grouped = f"{_FINISHED} GROUP BY study, dataset, position, config_id, variant, setup.id"
-    _define(session, "summary", cell | parameters | {"n": "count(*)"} | _statistics(postgres, measures), grouped)
-    _define(session, "progress", {"study": "study", "state": _STATE, "runs": "count(*)"}, "study_run GROUP BY 1, 2")
+    grouped = f"{_FINISHED} GROUP BY study, dataset, position, config_id, variant, setup.id, race, tuning"
+    _define(
+        session, "summary", cell | parameters | {"n": "count(*)"} | _statistics(postgres, measures) | _PHASE, grouped
+    )
+    states = f"""(SELECT study, {_STATE} AS state, count(*) AS runs FROM study_run GROUP BY 1, 2 UNION ALL
+        SELECT name, 'pending', runs_to_come FROM race JOIN study ON study.id = study_id WHERE {races.GOING_ON}
+        ) AS counts GROUP BY 1, 2"""
+    _define(session, "progress", {"study": "study", "state": "state", "runs": "CAST(sum(runs) AS bigint)"}, states)
+    chosen = {name: _parameter(postgres, "CAST(winner AS {jsonb})", name, kind) for name, kind in kinds.items()}
+    race = {"study": "study.name", **{name: name for name in ("dataset", "config_id", "variant", "runs_spent")}}
+    decided = "race JOIN study ON study.id = study_id WHERE winner IS NOT NULL AND fold IS NULL"
+    _define(session, "winners", race | chosen, decided)
     own = {name: f"network.{name}" for name in ("member", *MEMBER_MEASURES)}
     _define(session, "members", _NAMES | own, "study_run JOIN network ON network.run_id = study_run.run_id")
 
@@ -95,10 +110,10 @@ def _define(session: Session, name: str, select: Select, source: str) -> None:
     session.run(f"CREATE VIEW {name} AS SELECT {select_list(select)} FROM {source}")
 
 
-def _parameter(postgres: bool, name: str, kind: str) -> str:
+def _parameter(postgres: bool, source: str, name: str, kind: str) -> str:
     if postgres:
-        return f"CAST(setup.params ->> '{name}' AS {_POSTGRES_TYPES[kind]})"
-    return f"json_extract(setup.params, '$.{name}')"
+        return f"CAST({source} ->> '{name}' AS {_POSTGRES_TYPES[kind]})"
+    return f"json_extract({source}, '$.{name}')"
 
 
 def _traces(postgres: bool, names: Sequence[str]) -> tuple[Select, str]:

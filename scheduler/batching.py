@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from swarmsweep.db import backlog
+from swarmsweep.db import backlog, workers
 from swarmsweep.db.backlog import PendingRun
 from swarmsweep.db.connection import Database
 
@@ -14,6 +14,7 @@ MIN_BATCH_SECONDS = 0.05
 MIN_SHARING, MAX_SHARING = 5, 10  # a batch against the interpreter's time, which its runs share
 MAX_BATCH_RUNS = 256
 LOWEST_PRIORITY = 9
+EXPECTED_SLOTS = 16  # while no worker has started
 
 
 def batches(runs: Iterable[PendingRun], seconds_left: float, slots: int) -> Iterator[Batch]:
@@ -35,6 +36,11 @@ def batches(runs: Iterable[PendingRun], seconds_left: float, slots: int) -> Iter
         seconds_left -= run.seconds
     if batch:
         yield batch
+
+
+def live_slots(database: Database) -> int:
+    with database.read() as session:
+        return sum(int(worker.slots) for worker in workers.live(session)) or EXPECTED_SLOTS
 
 
 def pending_batches(database: Database, study_id: int, slots: int) -> list[Batch]:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 
-from swarmsweep.db import backlog, claims, workers
+from swarmsweep.db import backlog, claims
 from swarmsweep.db.connection import Database
-from swarmsweep.scheduler.batching import Batch, pending_batches, requeued_batches
+from swarmsweep.scheduler.batching import Batch, live_slots, pending_batches, requeued_batches
 from swarmsweep.scheduler.broker import Queue
 from swarmsweep.scheduler.timing import Timing
 
-EXPECTED_SLOTS = 16  # while no worker has started
 BYTES_AT_ONCE = 200_000  # a slow link must carry them within the lease and the socket's timeout
 BYTES_PER_MESSAGE, BYTES_PER_RUN = 400, 40
 
@@ -20,9 +19,8 @@ def reconcile(database: Database, queue: Queue, timing: Timing) -> None:
         if not claims.expire_leases(session, timing.reconcile, timing.grace):
             return
     epoch, lengths = queue.epoch(), queue.lengths()
-    if requeued := requeued_batches(database, _slots(database)):
-        for portion in _portions(requeued):
-            queue.publish(portion, priority=0)
+    if requeued := requeued_batches(database, live_slots(database)):
+        publish(queue, requeued, priority=0)
     # A study's messages wait at its own priority or, for requeued runs, at the top.
     drained = set() if requeued or lengths[0] else {rank for rank, length in enumerate(lengths) if not length}
     with database.read() as session:
@@ -41,7 +39,7 @@ def publish_study(database: Database, queue: Queue, study_id: int, priority: int
     with database.write() as session:
         if not backlog.start_publishing(session, study_id, epoch):
             return
-    for chunk in _portions(pending_batches(database, study_id, _slots(database))):
+    for chunk in _portions(pending_batches(database, study_id, live_slots(database))):
         with database.write() as session:
             backlog.keep_publishing(session, study_id)
         queue.publish(chunk, priority)
@@ -49,12 +47,12 @@ def publish_study(database: Database, queue: Queue, study_id: int, priority: int
         backlog.finish_publishing(session, study_id)
 
 
+def publish(queue: Queue, batches: list[Batch], priority: int) -> None:
+    for portion in _portions(batches):
+        queue.publish(portion, priority)
+
+
 def _portions(batches: list[Batch]) -> Iterator[list[Batch]]:
     sizes = accumulate(BYTES_PER_MESSAGE + BYTES_PER_RUN * len(batch) for batch in batches)
     for _, together in groupby(zip(sizes, batches, strict=True), lambda each: each[0] // BYTES_AT_ONCE):
         yield [batch for _, batch in together]
-
-
-def _slots(database: Database) -> int:
-    with database.read() as session:
-        return sum(int(worker.slots) for worker in workers.live(session)) or EXPECTED_SLOTS

@@ -9,7 +9,7 @@ from harness import ROOT
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
 LAST_WORDS = {
-    "chaos": "0 lost, 0 duplicated, 0 different",
+    "chaos": "0 lost, 0 duplicated, 0 different; the same winners",
     "claims": "picked by e_v",
     "controls": "a tenth of the budget",
     "interfaces": "| 200 × 8 |",
@@ -19,6 +19,7 @@ LAST_WORDS = {
     "shapes": "| abalone |",
     "sweep": "submit velocity",
     "training": "geometric mean",
+    "tuning": "workers busy",
 }
 
 

@@ -5,6 +5,7 @@ import logging
 import signal
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from celery.concurrency.thread import TaskPool
@@ -13,11 +14,12 @@ from celery.worker.consumer import Consumer
 from kombu.asynchronous import get_event_loop
 
 from swarmsweep.core.errors import SwarmsweepError, UnavailableError
-from swarmsweep.db import backlog
+from swarmsweep.db import backlog, races
 from swarmsweep.db.connection import Database
 from swarmsweep.scheduler.batching import MAX_BATCH_RUNS
 from swarmsweep.scheduler.broker import TASK, Queue
-from swarmsweep.scheduler.reconcile import reconcile
+from swarmsweep.scheduler.racing import Decider
+from swarmsweep.scheduler.reconcile import publish, reconcile
 from swarmsweep.scheduler.timing import Timing
 from swarmsweep.worker.pool import ProcessPool
 from swarmsweep.worker.retry import Outage
@@ -61,6 +63,7 @@ class ClusterWorker:
         self._stop = threading.Event()
         self._needed_at = time.monotonic()
         self._crashed = False
+        self._decider, self._batch_ended = Decider(database), threading.Event()
 
     def serve(self) -> None:
         """Work until SIGTERM, Ctrl-C or the idle limit. Unfinished runs are saved and handed back."""
@@ -81,7 +84,9 @@ class ClusterWorker:
                 without_gossip=True,
                 without_heartbeat=True,
             )
-            threading.Thread(target=self._supervise, daemon=True).start()
+            # Deciding may wait for a long submission's lock, which must not hold up the heartbeat.
+            for task, wake in ((self._supervise, self._stop), (self._decide, self._batch_ended)):
+                threading.Thread(target=self._repeat, args=(task, wake), daemon=True).start()
             threading.Thread(target=self._shut_down_when_told, daemon=True).start()
             controller.start()
             if self._crashed or not self._stop.is_set():
@@ -98,17 +103,27 @@ class ClusterWorker:
         try:
             if self._pool.work(run_ids):
                 self._needed_at = time.monotonic()
+            if self._decider.racing:
+                self._batch_ended.set()
         except SwarmsweepError as error:
             log.error("%s", error)
             self._stop.wait(TROUBLE_PAUSE)
 
     def _supervise(self) -> None:
+        self._pool.record_heartbeat()
+        reconcile(self._database, self._queue, self._timing)
+        self._stop_if_idle()
+
+    def _decide(self) -> None:
+        self._batch_ended.clear()
+        for batches, priority in self._decider.decide():
+            publish(self._queue, batches, priority)
+
+    def _repeat(self, task: Callable[[], None], wake: threading.Event) -> None:
         outage = Outage()
         while not self._stop.is_set():
             try:
-                self._pool.record_heartbeat()
-                reconcile(self._database, self._queue, self._timing)
-                self._stop_if_idle()
+                task()
                 outage.over()
             except UnavailableError as error:
                 outage.seen(error)
@@ -117,7 +132,7 @@ class ClusterWorker:
                 log.error("%s", error, exc_info=not isinstance(error, SwarmsweepError))
                 self._crashed = True
                 self._stop.set()
-            self._stop.wait(min(2.0, 1.5 * self._timing.reconcile))
+            wake.wait(min(2.0, 1.5 * self._timing.reconcile))
 
     def _stop_if_idle(self) -> None:
         """Runs that others hold count as work, since they may yet come back; runs we cannot compute do not."""
@@ -125,6 +140,9 @@ class ClusterWorker:
             return
         with self._database.read() as session:
             waiting = not self._pool.refusals and backlog.has_runs(session, "pending")
+            waiting = waiting or (
+                not (self._pool.refusals or self._decider.refusals) and races.runs_to_come(session) > 0
+            )
             if waiting or backlog.has_runs(session, "running"):
                 self._needed_at = time.monotonic()
                 return

@@ -11,6 +11,7 @@ from swarmsweep.core.errors import DiskFullError, SwarmsweepError, UnavailableEr
 from swarmsweep.db import claims, progress, studies, workers
 from swarmsweep.db.connection import Database
 from swarmsweep.db.progress import RunCounts
+from swarmsweep.scheduler.racing import Decider
 from swarmsweep.scheduler.timing import Timing
 from swarmsweep.worker.advice import advise_on_study
 from swarmsweep.worker.local import LocalDispatcher
@@ -49,6 +50,7 @@ def follow(
     pool: ProcessPool | None = None  # it has no slots if this process only follows
     dispatcher: LocalDispatcher | None = None
     waiting: list[ProcessPool] = []
+    decider = Decider(database, study_id)
     with ExitStack() as stack:
         next_look, ran_dry = 0.0, False
         while True:
@@ -57,7 +59,9 @@ def follow(
                     waiting.append(stack.enter_context(ProcessPool(database, 0, later)))
                 for each in filter(None, [pool, *waiting]):
                     each.record_heartbeat()
+                _decide(decider, dispatcher, queue)
                 if dispatcher:
+                    dispatcher.eager = decider.racing
                     dispatcher.refill()
                 if (began := time.monotonic()) >= next_look or (ran_dry and dispatcher and dispatcher.idle):
                     show(status := _read_status(database, study_id))
@@ -74,7 +78,8 @@ def follow(
                         )
                         continue
                     next_look = began + _pause(time.monotonic() - began, status.progress)
-                    if pool.refusals and dispatcher and dispatcher.idle and status.slots == pool.size:
+                    refused = pool.refusals or decider.refusals
+                    if refused and dispatcher and dispatcher.idle and status.slots == pool.size:
                         raise SwarmsweepError("This installation cannot compute the runs that are left.")
                 _reconcile(database, queue, timing)
                 outage.over()
@@ -104,6 +109,16 @@ def _read_status(database: Database, study_id: int) -> StudyStatus:
             raise SwarmsweepError(f"Another study took this one's name. It stays, paused, as {name!r}.")
         raise SwarmsweepError("The study was paused. The same command resumes it.")
     return StudyStatus(counts, sum(w.slots for w in serving), refusals)
+
+
+def _decide(decider: Decider, dispatcher: LocalDispatcher | None, queue: "Queue | None") -> None:
+    for batches, priority in decider.decide():
+        if dispatcher:
+            dispatcher.add(batches)
+        if queue:
+            from swarmsweep.scheduler.reconcile import publish
+
+            publish(queue, batches, priority)
 
 
 def _reconcile(database: Database, queue: "Queue | None", timing: Timing) -> None:

@@ -14,11 +14,12 @@ class LocalDispatcher:
     """Several pools can work on one study: a claim that another has won is simply refused."""
 
     def __init__(self, database: Database, pool: ProcessPool, study_id: int, wake: threading.Event) -> None:
-        """`wake` is set whenever the pool needs `tend` to be called."""
+        """`wake` is set whenever the pool needs `refill` to be called, and while `eager` after every batch."""
         self._database, self._pool, self._study_id, self._wake = database, pool, study_id, wake
         self._batches: deque[Batch] = deque()
         self._change = threading.Condition()
         self._busy = 0
+        self.eager = False
         self._error: Exception | None = None
         self._threads = [threading.Thread(target=self._feed) for _ in range(pool.size)]
 
@@ -54,6 +55,11 @@ class LocalDispatcher:
             self._batches.extendleft(reversed(found))
             self._change.notify_all()
 
+    def add(self, batches: list[Batch]) -> None:
+        with self._change:
+            self._batches.extend(batches)
+            self._change.notify_all()
+
     def _feed(self) -> None:
         while True:
             with self._change:
@@ -69,5 +75,5 @@ class LocalDispatcher:
                 self._pool.interrupt()
             with self._change:
                 self._busy -= 1
-            if self._error or self.idle:
+            if self._error or self.eager or self.idle:
                 self._wake.set()

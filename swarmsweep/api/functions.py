@@ -55,8 +55,8 @@ def make_study(name: str, datasets: Any = (), **sections: Any) -> Study:
     Args:
         name: The name to store it under.
         datasets: Built-in names and entries. An entry may give `data`, a DataFrame, in place of `path`.
-        sections: `functions`, `seeds`, `params`, `grid`, `sobol`, `variants`, `per_dataset` or `compare`. None means
-            "none". Where a file has "FILE.py:NAME", the class or function itself may stand.
+        sections: `functions`, `seeds`, `params`, `grid`, `sobol`, `tune`, `variants`, `per_dataset` or `compare`.
+            None means "none". Where a file has "FILE.py:NAME", the class or function itself may stand.
 
     >>> make_study("clamps", ["iris", "wine"], seeds=8, grid={"v_max": [0.1, None]}).size
     32
@@ -136,7 +136,7 @@ def _own_results(database: Database, study: Study | StoredStudy, study_id: int) 
     with database.snapshot() as session:
         name = studies.name_of(session, study_id)
         rows, extended = _results(session, name), studies.find(session, name).source != study.source
-    if extended and isinstance(study, Study):
+    if extended and isinstance(study, Study) and not study.races:
         rows = rows[rows["run_id"].str.partition("-")[0].isin(setup_ids(study)) & rows["seed"].isin(study.seeds)]
     return rows
 

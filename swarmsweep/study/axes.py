@@ -1,7 +1,6 @@
 """The axes of a sweep: `grid`, `sobol` and `variants`. Configurations are their cross product."""
 
 import math
-import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,12 +8,13 @@ from typing import Any
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.parameters import Parameter
 from swarmsweep.core.registry import registry
-from swarmsweep.core.validation import checked, distinct, filled_list, label, parameter_table, shown, table
+from swarmsweep.core.validation import checked, distinct, filled_list, label, parameter_table, table
 from swarmsweep.study.resolve import Layer
+from swarmsweep.tuning.space import Space, read_space, size_of, sobol_shares
 
 MAX_RUNS = 10_000_000
 SOBOL_DIGITS = 12  # enough to keep ten million points apart, and short to read
-SOBOL_CHUNK = 4096
+UNSET = object()  # the level of a factor that a variant does not have
 
 _POINTS = Parameter("points", int, None, least=1, most=2**30 - 1)
 
@@ -33,6 +33,8 @@ class SweepAxis:
 class Variant:
     params: Layer = field(default_factory=dict)
     per_dataset: Mapping[str, Layer] = field(default_factory=dict)
+    sobol: Mapping[str, Any] = field(default_factory=dict)
+    tune: Any = None  # as it was written
 
     def parameters(self) -> set[str]:
         return set(self.params).union(*self.per_dataset.values())
@@ -57,48 +59,51 @@ def read_grid(value: Any) -> list[SweepAxis]:
     return axes
 
 
-def read_sobol(value: Any) -> SweepAxis:
-    given = _filled_table(value, "sobol", ["points", *registry.parameters])
-    if "points" not in given or len(given) < 2:
-        raise SwarmsweepError("[sobol] needs points and at least one range, such as inertia = [0.1, 0.9].")
-    points = checked(_POINTS, given.pop("points"), "sobol.points")
-    ranges = {name: _read_range(registry.parameters[name], ends) for name, ends in given.items()}
-    return SweepAxis("sobol", tuple(ranges), points, lambda: _sobol_levels(ranges, points))
+def _sobol_table(value: Any, where: str) -> dict[str, Any]:
+    """`points`, if it is given, and the ranges."""
+    given = _filled_table(value, where, ["points", *registry.parameters])
+    points = {"points": checked(_POINTS, given.pop("points"), f"{where}.points")} if "points" in given else {}
+    return points | read_space(given, where)
 
 
-def _read_range(parameter: Parameter, ends: Any) -> tuple[float, float]:
-    where = f"sobol.{parameter.name}"
-    if parameter.kind not in (int, float):
-        raise SwarmsweepError(f"{where} is not a number: sweep it under [grid].")
-    if isinstance(ends, list) and len(ends) == 2:
-        low, high = (checked(parameter, end, where) for end in ends)
-        if low is not None and high is not None and low < high:
-            return low, high
-    raise SwarmsweepError(f"{where} must be a range [low, high] with low below high, not {shown(ends)}.")
+def sobol_axis(given: Mapping[str, Any], where: str = "sobol") -> SweepAxis:
+    space = {name: each for name, each in given.items() if name != "points"}
+    if "points" not in given or not space:
+        raise SwarmsweepError(f"[{where}] needs points and at least one range, such as inertia = [0.1, 0.9].")
+    size = int(min(given["points"], size_of(space)))
+    return SweepAxis(where, tuple(space), size, lambda: _sobol_levels(space, given["points"]))
 
 
-def _sobol_levels(ranges: Mapping[str, tuple[float, float]], points: int) -> Iterator[tuple[Any, ...]]:
-    """Unscrambled points from the second on, so that more points extend a study."""
-    from scipy.stats import qmc
+def read_sobol(value: Any) -> dict[str, Any]:
+    return _sobol_table(value, "sobol")
 
-    sequence = qmc.Sobol(len(ranges), scramble=False).fast_forward(1)
-    whole = [registry.parameters[name].kind is int for name in ranges]
-    seen = set()
-    for start in range(0, points, SOBOL_CHUNK):
-        with warnings.catch_warnings(action="ignore"):  # SciPy prefers powers of two
-            chunk = sequence.random(min(SOBOL_CHUNK, points - start))
-        for point in chunk.tolist():
-            level = tuple(
-                math.floor(low + share * (high - low + 1))
-                if is_whole
-                else float(f"{low + share * (high - low):.{SOBOL_DIGITS}g}")
-                for share, (low, high), is_whole in zip(point, ranges.values(), whole, strict=True)
-            )
-            if all(whole):  # only whole numbers can land on one level twice
-                if level in seen:
-                    continue
-                seen.add(level)
+
+def _sobol_levels(space: Space, points: int) -> Iterator[tuple[Any, ...]]:
+    seen, finite = set(), size_of(space) < math.inf  # only whole numbers and choices can land on one level twice
+    for shares in sobol_shares(len(space), points):
+        level = tuple(each.value(share, SOBOL_DIGITS) for share, each in zip(shares, space.values(), strict=True))
+        if level not in seen:
             yield level
+        if finite:
+            seen.add(level)
+
+
+def variants_axis(variants: Mapping[str, Variant], sobol: Mapping[str, Any]) -> SweepAxis:
+    """Each variant with its own Sobol points, if it has any. `sobol` holds what all of them share."""
+    own = {
+        name: sobol_axis({**sobol, **variant.sobol}, f"variants.{name}.sobol")
+        for name, variant in variants.items()
+        if variant.sobol or sobol.keys() - {"points"}
+    }
+    factors = list(dict.fromkeys(factor for axis in own.values() for factor in axis.factors))
+
+    def levels() -> Iterator[tuple[Any, ...]]:
+        for name in variants:
+            points = (zip(own[name].factors, each, strict=True) for each in own[name].levels()) if name in own else [()]
+            yield from ((*(point.get(factor, UNSET) for factor in factors), name) for point in map(dict, points))
+
+    size = sum(own[name].size if name in own else 1 for name in variants)
+    return SweepAxis("variants", (*factors, "variant"), size, levels)
 
 
 def read_per_dataset(value: Any, where: str, datasets: Collection[str]) -> dict[str, Layer]:
@@ -112,7 +117,9 @@ def read_variants(value: Any, datasets: Collection[str]) -> dict[str, Variant]:
     variants = {}
     for name, body in zip(names, given.values(), strict=True):
         where = f"variants.{name}"
-        values = table(body, where, ["per_dataset", *registry.parameters], "parameter")
+        values = table(body, where, ["per_dataset", "sobol", "tune", *registry.parameters], "parameter")
         per_dataset = read_per_dataset(values.pop("per_dataset", {}), f"{where}.per_dataset", datasets)
-        variants[name] = Variant(parameter_table(values, where), per_dataset)
+        sobol = _sobol_table(values.pop("sobol"), f"{where}.sobol") if "sobol" in values else {}
+        tune = values.pop("tune", None)
+        variants[name] = Variant(parameter_table(values, where), per_dataset, sobol, tune)
     return variants

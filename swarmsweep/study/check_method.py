@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import Any
 
 import numpy as np
@@ -115,7 +115,13 @@ def _small_stand_in(data: ProblemData, settings: Settings) -> tuple[ProblemData,
 def check_code(study: Study, new: Collection[str]) -> None:
     """Briefly check each combination of the study's own code that has any of these versions."""
     seen = set()
-    for cell in islice(study.cells(), CHECKED_AT_ONCE):
+    racing = (
+        cell
+        for plan in study.races
+        if plan.space and plan.fold is None and (first := plan.race(study.data).next_round([]))
+        for cell in plan.round_cells(study.data, [first])[0]
+    )
+    for cell in islice(chain(study.cells(), racing), CHECKED_AT_ONCE):
         versions, data = dict(cell.settings.plugin_versions), study.datasets[cell.dataset].data
         function = cell.settings.get("objective") or ""
         if versions.pop(function, None) in new and cell.dataset not in seen and isinstance(data, Function):

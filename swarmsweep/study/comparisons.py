@@ -8,6 +8,7 @@ from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.parameters import Parameter
 from swarmsweep.core.registry import registry
 from swarmsweep.core.validation import checked, filled_list, known_name, table
+from swarmsweep.study.tune import TUNED, TUNING
 
 WHOLE_CONFIGURATION = "config_id"
 EITHER_ERROR = "error"  # in a study of both: e_g on data sets, and e_t on functions
@@ -64,11 +65,12 @@ def read_comparison(
     """Check the options that were given; None stands for an option's default."""
     options = table(given, where, [option.name for option in fields(ComparisonSpec)])
     options = {name: value for name, value in options.items() if value is not None}
-    if "by" not in options and len(factors) != 1:
+    own = [name for name in factors if name != TUNING] or list(factors)
+    if "by" not in options and len(own) != 1:
         offered = ", ".join([*factors, WHOLE_CONFIGURATION])
         cause = f"say which factor to compare by: {offered}" if factors else "the study varies nothing"
         raise SwarmsweepError(f"{where}: {cause}.")
-    by = options.get("by") or next(iter(factors))
+    by = options.get("by") or own[0]
     options["by"] = known_name(by, [*factors, WHOLE_CONFIGURATION], "factor", where)
     options.setdefault("metric", usual_metric(measures))
     for name, choices in (CHOICES | {"metric": (*measures, *registry.measures)}).items():
@@ -83,6 +85,8 @@ def read_comparison(
     if "control" in options:
         options["control"] = _level(options["control"])
     levels = table(options.get("where", {}), f"{where}: where", factors, "factor")
+    if TUNING in factors and options["by"] not in (TUNING, WHOLE_CONFIGURATION):
+        levels.setdefault(TUNING, TUNED)  # winner against winner
     options["where"] = {factor: chosen_levels(level) for factor, level in levels.items()}
     return ComparisonSpec(**options)
 

@@ -40,7 +40,7 @@ def _tests_on_one_dataset(study: Study, spec: ComparisonSpec) -> int:
     return strata * (math.comb(levels, 2) if spec.control is None else levels - 1)
 
 
-def _applies(metric: str, data: ProblemData) -> bool:
+def applies(metric: str, data: ProblemData) -> bool:
     if not isinstance(data, Dataset):
         return metric == EITHER_ERROR or not (metric in registry.measures and registry.measures[metric].held_out)
     return metric not in (OF_NUMBERS if data.classes else (*OF_CLASSES, "error_rate", "train_error_rate"))
@@ -53,7 +53,7 @@ def _budgets_differ(study: Study) -> bool:
 
 def warnings(study: Study) -> Iterator[str]:
     for spec in study.comparisons:
-        datasets = sum(_applies(spec.metric, study.datasets[name].data) for name in spec.datasets or study.datasets)
+        datasets = sum(applies(spec.metric, study.datasets[name].data) for name in spec.datasets or study.datasets)
         tests = _tests_on_one_dataset(study, spec)
         if not datasets:
             yield f"The test of {spec.metric} by {spec.by} cannot be made: {spec.metric} applies to none of its data."

@@ -12,11 +12,12 @@ from swarmsweep.core.registry import registry
 from swarmsweep.core.validation import checked, distinct, filled_list, known_name, label, parameter_table, table
 from swarmsweep.datasets import frozen
 from swarmsweep.datasets.built_in import BUILT_IN, built_in
-from swarmsweep.study import axes, own_code, plugins
+from swarmsweep.study import axes, own_code, plugins, races
 from swarmsweep.study.comparisons import EITHER_ERROR, read_comparisons
 from swarmsweep.study.functions import read_functions
 from swarmsweep.study.resolve import StudyData
 from swarmsweep.study.study import Study
+from swarmsweep.study.tune import TUNED, TUNING, UNTUNED, read_tunings
 from swarmsweep.trainer.problems.function.problem import TASK
 
 MAX_FILE_BYTES = 10_000_000
@@ -30,6 +31,7 @@ KEYS = (
     "params",
     "grid",
     "sobol",
+    "tune",
     "variants",
     "per_dataset",
     "compare",
@@ -78,6 +80,7 @@ def from_mapping(document: Mapping[str, Any], source: str, default_name: str, fo
 
     datasets = _read_problems(given, folder)
     variants = axes.read_variants(given["variants"], datasets) if "variants" in given else {}
+    tunings = read_tunings(given.get("tune"), variants)
     study = Study(
         name=label(given.get("name", default_name), "name"),
         description=str(given.get("description", "")),
@@ -86,20 +89,31 @@ def from_mapping(document: Mapping[str, Any], source: str, default_name: str, fo
         seeds=_read_seeds(given.get("seeds", DEFAULT_SEEDS)),
         params=parameter_table(given.get("params", {}), "params"),
         per_dataset=axes.read_per_dataset(given.get("per_dataset", {}), "per_dataset", datasets),
-        axes=[
-            *([axes.read_sobol(given["sobol"])] if "sobol" in given else []),
-            *(axes.read_grid(given["grid"]) if "grid" in given else []),
-            *([axes.listed_axis("variants", "variant", list(variants))] if variants else []),
-        ],
+        axes=_read_axes(given, variants, bool(tunings)),
+        tunings=tunings,
         variants=variants,
         code=list(code.values()),
     )
     study.check()
+    study = replace(study, races=races.plan(study))
     if "compare" in given:
         functions = [source.data.task == TASK for source in datasets.values()]
         measures = ["e_t"] if all(functions) else [EITHER_ERROR] if any(functions) else []
         return replace(study, comparisons=read_comparisons(given["compare"], study.factors, datasets, measures))
     return study
+
+
+def _read_axes(given: Mapping[str, Any], variants: Mapping[str, axes.Variant], tuned: bool) -> list[axes.SweepAxis]:
+    sobol = axes.read_sobol(given["sobol"]) if "sobol" in given else {}
+    by_variant = any(variant.sobol for variant in variants.values())
+    if tuned and (sobol or by_variant):
+        raise SwarmsweepError("A study has either [tune] or [sobol], since each is a way to search ranges.")
+    return [
+        *([axes.listed_axis("tune", TUNING, [UNTUNED, TUNED])] if tuned else []),
+        *([axes.sobol_axis(sobol)] if sobol and not by_variant else []),
+        *(axes.read_grid(given["grid"]) if "grid" in given else []),
+        *([axes.variants_axis(variants, sobol if by_variant else {})] if variants else []),
+    ]
 
 
 def _read_problems(given: Mapping[str, Any], folder: Path) -> dict[str, StudyData]:

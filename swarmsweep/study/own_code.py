@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import traceback
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
@@ -156,20 +156,23 @@ def named_in(document: Any, folder: Path, found: dict[str, Code], key: str = "")
 
 def provide(settings: Settings, only: Collection[str] | None = None) -> str | None:
     """Activate the code that a stored run needs, from `places`. Return what is lacking, if anything is."""
-    wanted = {
-        name: version
-        for name, version in settings.plugin_versions.items()
-        if REFERENCE.fullmatch(name) and name in (only or [name])
-    }
+
+    def kind_of(name: str) -> str:
+        kinds = (p.component for key, p in registry.parameters.items() if name in str(settings.get(key)).split(","))
+        return str(next(filter(None, kinds), ""))
+
+    return provide_versions({n: v for n, v in settings.plugin_versions.items() if n in (only or [n])}, kind_of)
+
+
+def provide_versions(versions: Mapping[str, str], kind_of: Callable[[str], str]) -> str | None:
+    wanted = {name: version for name, version in versions.items() if REFERENCE.fullmatch(name)}
     if wanted.items() <= {(code.name, code.version) for code in _importer.active}:
         return None
     codes = []
     for name, version in wanted.items():
         file, _, attribute = name.partition(":")
-        kinds = (p.component for key, p in registry.parameters.items() if name in str(settings.get(key)).split(","))
-        kind = str(next(filter(None, kinds), ""))
         files = [each for place in places for each in (place, place / file) if each.name == file and each.is_file()]
-        found = [Code.read(kind, each, attribute) for each in files]
+        found = [Code.read(kind_of(name), each, attribute) for each in files]
         if not (same := [code for code in found if code.version == version]):
             has = f"and {found[0].file} differs from it" if found else "which this process was not given"
             return f"they need the code {name}={version}, {has}: {SOME_CODE}"

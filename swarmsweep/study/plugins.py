@@ -29,6 +29,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")  # it becomes a column's name
 _RESERVED = {
     *("study", "run_id", "dataset", "config_id", "variant", "seed", "fold", "overflowed", "seconds", "n", "iteration"),
     *("task", "points", "per_dataset", "plugins", "position", "place", "given", "level"),
+    *("phase", "tuning", "race_round", "tune", "sobol"),
 }
 
 log = logging.getLogger(__name__)

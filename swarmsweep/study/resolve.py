@@ -25,14 +25,19 @@ class StudyData(NamedTuple):
     files: Sequence[Path] = ()
 
 
-def resolve(data: ProblemData, layers: Iterable[Layer]) -> Settings:
-    """Lay `layers` over the defaults, weakest first, and leave out the parameters that do not apply."""
+def merged(layers: Iterable[Layer]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for layer in layers:
         for budget, other in BUDGETS.items():
             if budget in layer:
                 given.pop(other, None)
         given.update(layer)
+    return given
+
+
+def resolve(data: ProblemData, layers: Iterable[Layer]) -> Settings:
+    """Lay `layers` over the defaults, weakest first, and leave out the parameters that do not apply."""
+    given = merged(layers)
     problem = problem_type(data.task)
     optimiser = registry.components["optimiser"][given.get("algorithm", registry.parameters["algorithm"].default)]
     given = dict(problem.expanded(data, given))

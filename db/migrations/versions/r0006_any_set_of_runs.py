@@ -1,4 +1,4 @@
-"""A study holds any set of runs; a measure has a declaration; a result has more scores; a series has its lags."""
+"""Any set of runs in a study; races; declared measures; more scores; a series' lags."""
 
 import json
 import re
@@ -13,7 +13,8 @@ down_revision = "r0005"
 # `run` stands first, since on SQLite a CROSS JOIN to this view fixes the place of its first table alone.
 STUDY_RUN = """CREATE VIEW study_run AS
     SELECT study.id AS study_id, study.name AS study, paused, priority, dataset, position, config_id, variant, round,
-        run.id AS run_id, run.setup_id, seed, fold, state, solo, attempt, failures, error, worker_id, lease_until
+        race, tuning, run.id AS run_id, run.setup_id, seed, fold, state, solo, attempt, failures, error,
+        worker_id, lease_until
     FROM run JOIN cell ON cell.setup_id = run.setup_id JOIN study ON study.id = cell.study_id
     WHERE EXISTS (SELECT 1 FROM replicate AS r
         WHERE (r.study_id, r.replicate_set, r.seed, r.fold)
@@ -40,6 +41,11 @@ ON_SQLITE = """CREATE TABLE replicate (study_id BIGINT NOT NULL REFERENCES study
     INSERT INTO cell SELECT *, 0, 0 FROM old_cell;
     DROP TABLE old_cell;
     CREATE INDEX cell_by_setup ON cell (setup_id, study_id)"""
+
+RACE = """CREATE TABLE race (study_id BIGINT NOT NULL REFERENCES study ON DELETE CASCADE, number BIGINT NOT NULL,
+    dataset TEXT, config_id TEXT NOT NULL, variant TEXT, fold BIGINT, plan TEXT NOT NULL, history TEXT NOT NULL,
+    rounds BIGINT NOT NULL, runs_spent BIGINT NOT NULL, runs_to_come BIGINT NOT NULL, winner TEXT,
+    PRIMARY KEY (study_id, number))"""
 
 BUILT_IN = """algorithm topology neighbourhood_size swarm_size constriction inertia c1 c2 v_max inertia_end c1_end
     c2_end v_max_decay weight_bound initial_rho success_threshold failure_threshold parts niche_threshold merge
@@ -71,6 +77,11 @@ def upgrade() -> None:
     op.add_column("run", sa.Column("fold", sa.Integer(), nullable=False, server_default="0"))
     op.drop_index("run_by_setup")
     op.create_index("run_by_setup", "run", ["setup_id", "seed", "fold", "state"])
+    op.add_column("cell", sa.Column("race", sa.BigInteger()))
+    op.add_column("cell", sa.Column("tuning", sa.Text()))
+    op.execute("CREATE INDEX cell_by_race ON cell (study_id, race, round) WHERE race IS NOT NULL")
+    op.execute(RACE)
+    op.execute("CREATE INDEX undecided_race ON race (study_id) WHERE winner IS NULL")
     op.execute(STUDY_RUN)
     _let_e_g_be_null(connection)
     for name in SCORES.split():

@@ -111,7 +111,7 @@ class NetworkProblem(Problem):
                 share = (
                     f"folds = {settings.folds}" if settings.folds else f"train_fraction = {settings.train_fraction:g}"
                 )
-                units = "patterns" if units_of(data, settings) is None else "groups of patterns"
+                units = "rows" if units_of(data, settings) is None else "groups of rows"
                 raise SwarmsweepError(
                     f"{share} and validation_fraction = {settings.validation_fraction:g} leave a part of {name} "
                     f"empty: of its {sum(sizes)} {units}, {train} would train, {validation} validate and "

@@ -47,6 +47,9 @@ class NetworkSettings(Settings):
                                   least=0, above_least=True, most=1, only_if=lambda s: not s.folds)
     validation_fraction: float = field(0.0, "share of the training rows held back for e_v",
                                        least=0, most=1, below_most=True, usually="0; 0.2 with generalisation_loss")
+    split_seed: int | None = field(None, "every run takes this seed's split, or its folds", least=0, most=2**32 - 1,
+                                   only_if=lambda s: s.split != "ordered", usually="none; fixed in a tuned study")
+    inner_split: bool = field(False, "leave the held-out rows aside, and split the others again, as a race does")
     # fmt: on
 
     @property

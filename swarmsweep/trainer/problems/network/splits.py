@@ -8,6 +8,7 @@ from swarmsweep.trainer.problems.network.settings import NetworkSettings
 from swarmsweep.trainer.streams import generator
 
 NUMERIC_STRATA = 10
+INNER_TRAIN_FRACTION = 2 / 3
 
 
 def units_of(data: Dataset, settings: NetworkSettings) -> Array | None:
@@ -24,18 +25,25 @@ def _chained(data: Dataset, settings: NetworkSettings) -> bool:
     return data.task == "series" and settings.split == "ordered"
 
 
-def split_sizes(data: Dataset, settings: NetworkSettings, fold: int = 0) -> tuple[int, int, int]:
-    """How many units train, validate and measure generalisation, and the rows of a test file."""
+def _outer_sizes(data: Dataset, settings: NetworkSettings, fold: int) -> tuple[int, int]:
+    """The units that may be learnt from, and those held out."""
     count = _unit_count(data, units_of(data, settings))
     if not settings.folds:
-        held_out = count - (share := round(count * settings.train_fraction))
-    elif _chained(data, settings):
+        return (share := round(count * settings.train_fraction)), count - share
+    if _chained(data, settings):
         held_out = count // (settings.folds + 1)
-        share = count - (settings.folds - fold) * held_out
-    else:
-        share = count - (held_out := len(range(fold, count, settings.folds)))
+        return count - (settings.folds - fold) * held_out, held_out
+    return count - (held_out := len(range(fold, count, settings.folds))), held_out
+
+
+def split_sizes(data: Dataset, settings: NetworkSettings, fold: int = 0) -> tuple[int, int, int]:
+    """How many units train, validate and measure generalisation, and the rows of a test file."""
+    share, held_out = _outer_sizes(data, settings, fold)
+    held_out += data.test_rows
+    if settings.inner_split:
+        share -= (held_out := share - round(share * INNER_TRAIN_FRACTION))
     validation = round(share * settings.validation_fraction)
-    return share - validation, validation, held_out + data.test_rows
+    return share - validation, validation, held_out
 
 
 def training_rows(data: Dataset, settings: NetworkSettings) -> int:
@@ -68,24 +76,30 @@ def _hold_out(order: Array, count: int, strata: Array | None) -> tuple[Array, Ar
 def split_rows(data: Dataset, settings: NetworkSettings, seed: int, fold: int) -> list[Array]:
     """The rows of a replicate's training, validation and generalisation samples. A group's rows lie together."""
     units = units_of(data, settings)
-    train, validation, held_out = split_sizes(data, settings, fold)
-    order = np.arange(_unit_count(data, units))
-    if settings.split != "ordered":
-        order = generator(seed, "split", settings.generator).permutation(len(order))
+    share, held_out = _outer_sizes(data, settings, fold)
+    _, validation, inner_held_out = split_sizes(data, settings, fold)
+
+    def shuffled(order: Array, seed: int) -> Array:
+        ordered = settings.split == "ordered"
+        return order if ordered else order[generator(seed, "split", settings.generator).permutation(len(order))]
+
+    order = shuffled(np.arange(_unit_count(data, units)), seed if settings.split_seed is None else settings.split_seed)
     strata = _strata(data, units) if settings.split == "stratified" else None
 
     if not settings.folds:
-        rest, tested = _hold_out(order, held_out - data.test_rows, strata)
+        rest, tested = _hold_out(order, held_out, strata)
     elif _chained(data, settings):
-        rest, tested, _ = np.split(order, [train + validation, train + validation + held_out])
+        rest, tested, _ = np.split(order, [share, share + held_out])
     else:
         folds = np.arange(len(order)) % settings.folds
         folds = np.sort(folds) if strata is None else folds[_places(order, strata)]
         rest, tested = order[folds != fold], order[folds == fold]
+    if settings.inner_split:
+        rest, tested = _hold_out(shuffled(rest, seed), inner_held_out, strata)
     parts = [*_hold_out(rest, validation, strata), tested]
     if units is not None:
         parts = [_rows_of(part, units[: len(units) - data.test_rows]) for part in parts]
-    if data.test_rows:
+    if data.test_rows and not settings.inner_split:
         rows = np.arange(len(data.inputs) - data.test_rows, len(data.inputs))
         parts[2] = rows if units is None else rows[units[rows].argsort(kind="stable")]
     return parts

@@ -1,0 +1,1 @@
+"""Search spaces, the race, and the surrogate. Nothing here knows studies, runs or databases."""
