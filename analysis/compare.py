@@ -21,6 +21,7 @@ from swarmsweep.study.resolve import BUDGETS
 SAMPLE = ["given", "dataset", "level"]
 MAX_TESTS = 500_000
 FEW_ITERATIONS = 10
+MANY_POINTS = 8
 _OMNIBUS_WORDS = {"Friedman": {HIGHER: "levels differ"}, "Page's trend": {HIGHER: "rises", LOWER: "falls"}}
 
 
@@ -33,12 +34,16 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
     notes = results.notes
     alike = [each for each in results.declared_comparisons if (each.by, each.metric) == (spec.by, spec.metric)]
     if alike and not any(_options(each) == _options(spec) for each in alike):
-        notes.append("The study declares this comparison with other options, which its report uses.")
+        declared = ", ".join(f"{k} = {v}" for k, v in _options(alike[0]).items() if v != _options(spec)[k])
+        notes.append(f"The study declares this comparison with other options ({declared}), which its report uses.")
     runs = results.runs[results.runs[metric].notna()]
     if without := [name for name in results.datasets if name not in set(runs["dataset"].unique())]:
         notes.append(f"{metric} does not apply to {join_names(without)}.")
     if lacking := results.runs["dataset"].isin(runs["dataset"]).sum() - len(runs):
         notes.append(f"{metric} has no value in {pluralise(lacking, 'run')}, which the tests leave out.")
+    control = None if spec.control is None else results.find_level(spec.by, spec.control)
+    if spec.by == WHOLE_CONFIGURATION and "run_id" in runs and runs["run_id"].dropna().duplicated().any():
+        runs = _without_repeats(runs, control, notes)
     runs = runs.assign(given=strata(runs, results.factors, spec.by, notes), level=runs[spec.by])
     encodings = runs.groupby(["given", "dataset"], observed=True)["encoded_as"].nunique()
     if measure.unit == SQUARED_TARGET_UNITS and encodings.max() > 1:
@@ -49,11 +54,10 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
             "Select the rows of one study."
         )
     if spec.equal_budgets and spec.by not in BUDGETS:
-        runs = _at_equal_budgets(replace(results, runs=runs), metric, notes)
+        runs = at_equal_budgets(replace(results, runs=runs), metric, notes)
     if spec.zero_below:
         runs = runs.assign(**{metric: runs[metric].mask(runs[metric].abs() < spec.zero_below, 0.0)})
     samples = runs.pivot(index=SAMPLE, columns=REPLICATE, values=metric).sort_index()
-    control = None if spec.control is None else results.find_level(spec.by, spec.control)
     centres = getattr(samples, spec.centre)(axis=1).map(lambda value: float(f"{value:.13g}"))  # so that ties stay ties
     levels = conditions.of_levels(runs, SAMPLE).reindex(samples.index)
     per_dataset = _per_dataset(samples, centres, levels, control, spec, measure.held_out)
@@ -77,11 +81,23 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
     )
 
 
-def _options(spec: ComparisonSpec) -> tuple[object, ...]:
-    return spec.test, spec.correction, spec.alternative, spec.centre, spec.scale, spec.alpha, spec.control
+def _options(spec: ComparisonSpec) -> dict[str, object]:
+    names = "test", "correction", "alternative", "centre", "scale", "alpha", "control"
+    return {name: getattr(spec, name) for name in names}
 
 
-def _at_equal_budgets(results: Results, metric: str, notes: list[str]) -> pd.DataFrame:
+def _without_repeats(runs: pd.DataFrame, control: str | None, notes: list[str]) -> pd.DataFrame:
+    """A factor that does not apply to a configuration makes copies of it, which would each count as a test."""
+    content = runs.dropna(subset="run_id").groupby("config_id", observed=True)["run_id"].agg(frozenset)
+    copies = content.index[
+        content.sort_index(key=lambda ids: ids != control, kind="stable").duplicated().reindex(content.index)
+    ]
+    if len(copies):
+        notes.append(f"Left out, since an earlier configuration has the very same runs: {join_names(copies)}.")
+    return runs[~runs["config_id"].isin(copies)]
+
+
+def at_equal_budgets(results: Results, metric: str, notes: list[str]) -> pd.DataFrame:
     least = _least_budgets(before := results.runs)
     runs = results.cut_to(least, metric)
     if runs[CUT].any():
@@ -92,6 +108,8 @@ def _at_equal_budgets(results: Results, metric: str, notes: list[str]) -> pd.Dat
         if len(few := steps.min()[lambda counts: counts < FEW_ITERATIONS]):
             note += f" That leaves {join_names(few.index)} as few as {pluralise(int(few.min()), 'iteration')}."
         notes.append(f"{note} Leave a level out with `where`, or set equal_budgets to false.")
+    if results.outside and (least < runs[BUDGET]).any() and results.has_trace(metric):
+        notes.append("The results from elsewhere have a larger budget, and no trace by which to cut it.")
     elif (least < before[BUDGET]).any() and not results.has_trace(metric):
         notes.append(
             f"The budgets differ, and {metric} has no trace here from which to read it at the smallest. Give the "
@@ -131,6 +149,8 @@ def strata(runs: pd.DataFrame, factors: list[str], by: str, notes: list[str]) ->
         notes.append(
             f"Each level of {by} comes with its own {join_names(bound)}: whole configurations are compared, "
             f"and a difference cannot be put down to {by} alone."
+            + " `swarmsweep importance` separates their effects."
+            * (runs[by].nunique() >= MANY_POINTS)
         )
     if not crossed:
         return pd.Categorical.from_codes(np.zeros(len(runs), int), [""])

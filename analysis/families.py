@@ -7,6 +7,7 @@ from swarmsweep.analysis.comparison import Comparison, across_datasets, all_leve
 from swarmsweep.analysis.results import Results
 from swarmsweep.study.comparisons import EITHER_ERROR, ComparisonSpec
 from swarmsweep.study.decidable import needed
+from swarmsweep.study.tune import TUNED, TUNING
 
 PRIMARY, EXPLORATORY = "Primary: ", "Exploratory: "
 MAX_LEVELS_COMPARED = 24
@@ -26,12 +27,15 @@ def planned(results: Results, declared: Sequence[ComparisonSpec]) -> list[tuple[
     metrics = ("error_rate", "train_error_rate") if results.mixes_encodings else ("e_g", "e_t")
     first, *others = [name for name in metrics if name in results.measures]
     first, others = (EITHER_ERROR, []) if EITHER_ERROR in results.measures else (first, others)
+    winners = {TUNING: [TUNED]} if TUNING in results.factors else {}
+    # Winner against winner is the question, where a tuned study has several.
+    alone = [name for name in alone if name != TUNING] or alone
     plan = []
     for name in alone:
-        spec = ComparisonSpec(name, first)
+        spec = ComparisonSpec(name, first, where={} if name == TUNING else winners)
         plan.append((replace(spec, alpha=spec.alpha / len(alone)), True))  # the factors share alpha
         plan += [(replace(spec, metric=metric), False) for metric in others]
-    return plan
+    return plan + [(ComparisonSpec(TUNING, first), False)] * bool(winners and alone != [TUNING])
 
 
 def split_sentences(comparison: Comparison, is_primary: bool) -> tuple[list[str], list[str]]:

@@ -21,7 +21,8 @@ class Labels:
         if isinstance(order, str) and order.lower() not in known:
             order = [name.strip() for name in order.split(",")]
         pairs = labels.items() if isinstance(labels, Mapping) else (_pair(text, known) for text in labels or ())
-        names = {known.get(str(name).lower()) or results.find_level(by, name): str(label) for name, label in pairs}
+        given = [(chosen_levels([name])[0], label) for name, label in pairs]
+        names = {known.get(str(name).lower()) or results.find_level(by, name): str(label) for name, label in given}
         return cls([results.find_level(by, level) for level in chosen_levels(order or [])], names)
 
     def of(self, name: str) -> str:

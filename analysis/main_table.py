@@ -14,7 +14,7 @@ from swarmsweep.analysis.comparison import Comparison, caveats, describe_options
 from swarmsweep.analysis.labels import Labels
 from swarmsweep.analysis.results import Results
 from swarmsweep.analysis.significance import HIGHER, LOWER, TITLES, UNDECIDED
-from swarmsweep.analysis.table import Table, latex_text
+from swarmsweep.analysis.table import Table, latex_float, latex_text
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.formatting import format_number
 
@@ -64,13 +64,7 @@ class MainTable(Table):
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
     def latex(self) -> str:
-        """A whole table with its caption, shrunk if it is wider than the text."""
-        return (
-            "% \\usepackage{booktabs,graphicx}\n\\begin{table}\n\\centering\n"
-            f"\\caption{{{latex_text(self.caption)}}}\n\\smallskip\\small\n"
-            "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
-            f"{self.tabular()}}}\n\\end{{table}}\n"
-        )
+        return latex_float(self.tabular(), self.caption)
 
 
 def formatted(centres: Sequence[float], spreads: Sequence[float]) -> list[Entry]:
@@ -78,7 +72,7 @@ def formatted(centres: Sequence[float], spreads: Sequence[float]) -> list[Entry]
     sizes = [abs(value) for value in centres if value and math.isfinite(value)] or [1]
     largest = max(value for value in (*sizes, *spreads) if math.isfinite(value))
     forms = [f".{max(0, 2 - math.floor(math.log10(min(sizes))))}f"] * 2
-    if min(sizes) < _PLAIN_RANGE[0] or largest >= _PLAIN_RANGE[1]:
+    if min(sizes) < _PLAIN_RANGE[0] or largest >= _PLAIN_RANGE[1] or max(sizes) > 1000 * min(sizes):
         forms = [".2e", ".1e"]
     return [
         Entry(f"{centre:{forms[0]}}" * (not math.isnan(centre)), f"({spread:{forms[1]}})" * (not math.isnan(spread)))
@@ -147,15 +141,22 @@ def _closing_rows(comparison: Comparison, data: pd.DataFrame, levels: list[str],
 def _caption(results: Results, comparison: Comparison, control: str, data: pd.DataFrame) -> str:
     spec, noun = comparison.spec, comparison.noun
     what = "mean (standard deviation)" if spec.centre == "mean" else "median (interquartile range)"
-    on_rows = comparison.measure.held_out
+    on_rows, across = comparison.measure.held_out, comparison.across
+    undecided = "?" in set(data["mark"]) or UNDECIDED in set(across.get("verdict", ()))
+    last_row = (
+        f" The last rows cover the {across['n'].max()} {noun}s that have every level; p is that of the signed-rank "
+        f"test across them{', corrected likewise' * (spec.correction != 'none')}."
+        if len(across)
+        else ""
+    )
     return (
         f"{results.title_of(spec.metric)}: {what}, the {comparison.measure.best} in bold. "
         f"{protocol.describe(replace(results, runs=comparison.runs))} "
         f"Against {control}{', on these rows' * on_rows}, + is better, - is worse and = is no difference shown"
-        f"{'; ? cannot be decided, and counts as a tie' * ('?' in set(data['mark']))} "
+        f"{'; ? cannot be decided, and counts as a tie' * undecided} "
         f"({TITLES[spec.test]}, {describe_options(spec, len(comparison.per_dataset))})."
         + " A star marks a difference that is also shown for new data (corrected resampled t-test)." * on_rows
-        + f" The last row is the signed-rank test across the {noun}s." * (not comparison.ranks.empty)
+        + last_row
         + f" Errors below {spec.zero_below or 0:g} count as 0." * bool(spec.zero_below)
         + caveats(comparison)
     )

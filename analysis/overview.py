@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarmsweep.core.formatting import format_duration, pluralise
-from swarmsweep.db import progress, studies, workers
+from swarmsweep.db import progress, races, studies, workers
 from swarmsweep.db.connection import Database, Session
 from swarmsweep.db.progress import RunCounts
+from swarmsweep.db.races import StoredRace
 from swarmsweep.db.studies import StoredStudy
+
+if TYPE_CHECKING:
+    from swarmsweep.analysis.table import Table
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,15 @@ class StudyState:
     progress: RunCounts
     failures: Sequence[Any]
     has_workers: bool
+    races: Sequence[StoredRace]
+
+    @property
+    def race_table(self) -> "Table | None":
+        if not self.races:
+            return None
+        from swarmsweep.analysis import tuning  # `status` needs pandas for nothing else
+
+        return tuning.progress_table(tuning.states(self.races))
 
     @property
     def state(self) -> str:
@@ -52,7 +65,11 @@ def load(database: Database, select: Callable[[Session], list[StoredStudy]] = st
         for study in select(session):
             counts = progress.of_study(session, study.id)
             failures = progress.failures(session, study.id) if counts.failed else ()
-            states.append(StudyState(study, counts, failures, bool(workers.serving(live, study.id))))
+            states.append(
+                StudyState(
+                    study, counts, failures, bool(workers.serving(live, study.id)), races.of_study(session, study.id)
+                )
+            )
     return Overview(states, live)
 
 

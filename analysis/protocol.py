@@ -4,10 +4,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from swarmsweep.analysis import tuning
 from swarmsweep.analysis.conditions import BUDGET, DIMENSIONS
 from swarmsweep.analysis.results import CELL, FOLD, Results
 from swarmsweep.core.formatting import join_names
 from swarmsweep.core.settings import Settings
+from swarmsweep.study.tune import TUNED, TUNING
 
 _BOUNDS = {"clip": "moved onto it", "reject": "rejected", "ignore": "evaluated where it is"}
 
@@ -36,8 +38,13 @@ def _split(settings: Settings) -> str:
 
 
 def describe(results: Results) -> str:
-    runs, settings = results.runs, results.settings
-    text = f"Each level has {span(runs.groupby(CELL, observed=True).size())} runs"
+    runs, settings, others = results.runs, results.settings, ""
+    if results.outside and "run_id" in runs:
+        theirs, runs = runs[runs["run_id"].isna()], runs[runs["run_id"].notna()]
+        budget = f"{span(theirs[BUDGET])} evaluations" if theirs[BUDGET].notna().all() else "an unknown budget"
+        sizes = span(theirs.groupby(CELL, observed=True).size())
+        others = f" From another program: {join_names(results.outside)}, with {sizes} runs of {budget}."
+    text = f"Each {'of our levels' if others else 'level'} has {span(runs.groupby(CELL, observed=True).size())} runs"
     if runs[FOLD].max() > 0:
         text += f" ({span(runs[runs['seed'] >= 0].groupby(CELL, observed=True)['seed'].nunique())} seeds, with folds)"
     text += f" of {span(runs[BUDGET])} evaluations." if runs[BUDGET].notna().any() else "."
@@ -47,4 +54,6 @@ def describe(results: Results) -> str:
         text += (
             f" Functions have {span(runs[DIMENSIONS])} dimensions, and a point beyond a bound is {' or '.join(bounds)}."
         )
-    return text + f" {join_names(results.outside)}: from another program." * bool(results.outside)
+    if TUNING in runs and TUNED in results.levels(TUNING):
+        text += f" {tuning.describe(results.races)}".rstrip()
+    return text + others

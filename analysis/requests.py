@@ -9,6 +9,7 @@ import pandas as pd
 
 from swarmsweep.analysis.results import Results
 from swarmsweep.study.comparisons import WHOLE_CONFIGURATION, ComparisonSpec, read_comparison, usual_metric
+from swarmsweep.study.tune import TUNING
 
 Outside: TypeAlias = pd.DataFrame | str | Path | None
 
@@ -36,7 +37,8 @@ def as_in_report(
         if all(str(given.get(key, own)).lower() == own for key, own in (("by", spec.by), ("metric", spec.metric)))
     )
     methods = [name for name in results.factors if name in ("algorithm", "variant")]
-    by = (methods or results.factors) if len(methods or results.factors) == 1 else [WHOLE_CONFIGURATION]
+    methods = methods or [name for name in results.factors if name != TUNING] or results.factors
+    by = methods if len(methods) == 1 else [WHOLE_CONFIGURATION]
     usual = next(fitting, {"by": by[0]} if results.factors or outside is None else {})
     if outside is not None:
         usual.pop("test", None)

@@ -9,25 +9,30 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from swarmsweep.analysis import conditions
+from swarmsweep.analysis import conditions, tuning
 from swarmsweep.analysis.conditions import BUDGET, CUT, DIMENSIONS
+from swarmsweep.analysis.tuning import RaceState
 from swarmsweep.core.errors import SwarmsweepError, suggest
 from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.core.measures import Measure
 from swarmsweep.core.settings import Settings
 from swarmsweep.core.validation import known_name
-from swarmsweep.db import columns, progress, reading, studies
+from swarmsweep.db import columns, progress, races, reading, studies
+from swarmsweep.db.arrays import load_dataset
 from swarmsweep.db.columns import HALVES
 from swarmsweep.db.connection import Database
+from swarmsweep.db.races import StoredRace
 from swarmsweep.db.reading import StoredCell
 from swarmsweep.db.studies import StoredStudy
 from swarmsweep.study.comparisons import EITHER_ERROR, ComparisonSpec, chosen_levels
+from swarmsweep.study.tune import TUNED, TUNING
 
 UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like numbers
 NO_MEASURES = ("seed", "fold")
 FOLD = "_fold"  # no parameter can have this name
 CELL, REPLICATE = ["dataset", "config_id"], ["seed", FOLD]
 
+BELOW_OPTIMUM = 1e-6
 NO_FOLD = -1  # of a row from elsewhere, beside rows with folds
 _EITHER = Measure(EITHER_ERROR, "error", held_out=True)
 
@@ -137,6 +142,8 @@ class Results:
             return text if text in found else found[0]
         if (value := as_number(text)) is not None and value in (values := [as_number(each) for each in levels]):
             return levels[values.index(value)]
+        if (column, text) == (TUNING, TUNED):
+            raise SwarmsweepError("No winner has been confirmed yet. `swarmsweep status` shows how far the races are.")
         raise SwarmsweepError(f"No finished run has {column} = {text}. {suggest(text, levels)}")
 
     def select(self, datasets: Collection[str] = (), where: Mapping[str, Any] | None = None) -> Self:
@@ -165,6 +172,10 @@ class Results:
     def declared_comparisons(self) -> list[ComparisonSpec]:
         return []
 
+    @property
+    def races(self) -> list[RaceState]:
+        return []
+
     def cut_to(self, budgets: pd.Series, measure: str) -> pd.DataFrame:
         """`runs`, with `measure` as it stood at each run's smaller budget, where the traces allow."""
         return self.runs
@@ -175,6 +186,12 @@ class StoredResults(Results):
     database: Database
     study: StoredStudy
     cells: Sequence[StoredCell]
+    stored_races: Sequence[StoredRace] = ()
+
+    @property
+    def races(self) -> list[RaceState]:
+        """On the data sets that have runs here."""
+        return [each for each in tuning.states(self.stored_races) if each.plan.entrants.keys() & self.datasets]
 
     @cached_property
     def traced(self) -> list[str]:
@@ -263,7 +280,10 @@ def load(database: Database, name: str) -> StoredResults:
         runs = pd.DataFrame.from_records(list(map(tuple, rows.all())), columns=list(rows.keys()))
         runs = runs.rename(columns={"fold": FOLD})
         declared = columns.measures(session)
-        counts = progress.of_study(session, study.id)
+        counts, stored_races = progress.of_study(session, study.id), races.of_study(session, study.id)
+        negative = set(runs["dataset"][runs["e_t"] < -BELOW_OPTIMUM])
+        ids = {cell.dataset: cell.dataset_id for cell in cells if cell.dataset in negative}
+        beaten = [name for name, key in ids.items() if load_dataset(session, key).optimum is not None]
     if runs.empty:
         raise NoResultsError(f"{name} has no results yet. `swarmsweep status` shows how far it is.")
 
@@ -285,7 +305,7 @@ def load(database: Database, name: str) -> StoredResults:
     runs = runs.astype({name: float for name in (*declared, *HALVES) if name in runs} | {"overflowed": bool})
     runs, declared = with_either_error(with_spent_budgets(runs), declared)
 
-    missing_notes = []
+    missing_notes = [f"Runs on {name} fell below its optimum, so that value is wrong." for name in beaten]
     if unfinished := counts.open:
         missing_notes.append(
             f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet."
@@ -294,4 +314,14 @@ def load(database: Database, name: str) -> StoredResults:
         missing_notes.append(
             f"{pluralise(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes."
         )
-    return StoredResults(name, runs, factors, declared, missing_notes, database=database, study=study, cells=cells)
+    return StoredResults(
+        name,
+        runs,
+        factors,
+        declared,
+        missing_notes,
+        database=database,
+        study=study,
+        cells=cells,
+        stored_races=stored_races,
+    )

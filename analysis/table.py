@@ -93,3 +93,18 @@ def latex_text(text: str) -> str:
         text = unicode_to_latex(text, unknown_char_policy="replace", unknown_char_warning=False)
         text = text.replace("|", r"\textbar{}").replace("''", "'{}'")
     return f"{{{text}}}" if text.startswith(("[", "*")) else text  # or a row's end would take it as its option
+
+
+def latex_float(tabular: str, caption: str) -> str:
+    """A whole table with its caption, shrunk if it is wider than the text."""
+    return (
+        "% \\usepackage{booktabs,graphicx}\n\\begin{table}\n\\centering\n"
+        f"\\caption{{{latex_text(caption)}}}\n\\smallskip\\small\n"
+        "\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%\n"
+        f"{tabular.rstrip()}}}\n\\end{{table}}\n"
+    )
+
+
+class CaptionedTable(Table):
+    def latex(self) -> str:
+        return latex_float(super().latex(), self.caption)

@@ -9,7 +9,7 @@ from swarmsweep.analysis import protocol, traces
 from swarmsweep.analysis.compare import strata
 from swarmsweep.analysis.labels import Labels
 from swarmsweep.analysis.results import Results, StoredResults
-from swarmsweep.analysis.table import Table
+from swarmsweep.analysis.table import CaptionedTable, Table
 from swarmsweep.core.arrays import Array
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.db.arrays import load_dataset
@@ -76,4 +76,6 @@ def table(results: Results, by: str, metric: str, target: float, labels: Labels)
     )
     data = data.reset_index().rename(columns={"level": by})
     data = data.drop(columns=[] if data["given"].astype(bool).any() else "given")
-    return Table("targets", "Reaching a target", caption, data, [results.noun, *map(labels.of, levels)], rows, bold)
+    return CaptionedTable(
+        "targets", "Reaching a target", caption, data, [results.noun, *map(labels.of, levels)], rows, bold
+    )

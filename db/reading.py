@@ -99,8 +99,11 @@ def best_weights(session: Session, run_ids: Sequence[str]) -> dict[str, bytes]:
 
 
 def sample_of_runs(session: Session, study_id: int, count: int) -> list[str]:
-    """Finished ones, drawn anew at each call."""
-    sql = "SELECT run_id FROM study_run WHERE study_id = :id AND state = 'done' GROUP BY 1 ORDER BY random() LIMIT :n"
+    """Finished ones, drawn anew at each call, from the configurations in turn."""
+    sql = """SELECT run_id FROM (
+        SELECT run_id, row_number() OVER (PARTITION BY coalesce(variant, config_id) ORDER BY random()) AS turn
+        FROM study_run WHERE study_id = :id AND state = 'done') AS drawn
+        GROUP BY 1 ORDER BY min(turn), random() LIMIT :n"""
     return list(session.run(sql, id=study_id, n=count).scalars())
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     **dict.fromkeys(("make_study", "run", "submit", "results", "traces", "sql", "connect"), "api.functions"),
-    **dict.fromkeys(("compare", "table", "plot", "report"), "api.findings"),
+    **dict.fromkeys(("compare", "table", "importance", "plot", "report"), "api.findings"),
     **dict.fromkeys(("predict", "predictions", "weights"), "api.networks"),
     **dict.fromkeys(("SwarmClassifier", "SwarmRegressor"), "_estimators"),
     **dict.fromkeys(("Optimiser", "Group", "SWARM_SIZE"), "trainer.optimiser"),

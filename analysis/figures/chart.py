@@ -107,10 +107,10 @@ class Chart:
             path.write_bytes(content)
 
 
-def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
+def panels(titles: Sequence[str], x_label: str, y_label: str, most_columns: int = 4) -> tuple[Figure, list[Axes]]:
     """One column wide for one panel, and a page wide for more."""
     count = len(titles)
-    columns = count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4
+    columns = min(most_columns, count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4)
     rows = math.ceil(count / columns)
     size = (COLUMN_INCHES, 2.8) if count == 1 else (PAGE_INCHES, 0.8 + (1.9 if columns < 4 else 1.45) * rows)
     figure = Figure(size, layout="constrained")
@@ -147,5 +147,6 @@ def legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> Non
     """Above the panels, in as many columns as the labels leave room for."""
     handles = [Line2D([], [], **style) for _, style in entries]
     widest = 0.5 + 0.055 * max(len(label) for label, _ in entries)
-    columns = max(1, int(figure.get_figwidth() / widest))
+    rows = math.ceil(len(entries) / max(1, int(figure.get_figwidth() / widest)))
+    columns = math.ceil(len(entries) / rows)
     figure.legend(handles, [label for label, _ in entries], loc="outside upper center", ncols=columns, columnspacing=1)

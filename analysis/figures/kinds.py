@@ -1,11 +1,13 @@
 """Figures by name, for `plot`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from swarmsweep.analysis.compare import compare
-from swarmsweep.analysis.figures import curves, levels, parallel, ranks, response, stability
+from swarmsweep.analysis.compare import at_equal_budgets, compare, strata
+from swarmsweep.analysis.figures import curves, levels, parallel, ranks, response, stability, tuning
 from swarmsweep.analysis.figures.chart import Chart
+from swarmsweep.analysis.importance import importances
 from swarmsweep.analysis.labels import Labels
 from swarmsweep.analysis.parallel import parallel as parallel_records
 from swarmsweep.analysis.requests import Outside, as_in_report
@@ -14,6 +16,8 @@ from swarmsweep.analysis.summaries import criterion
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.validation import known_name
 from swarmsweep.study.comparisons import ComparisonSpec, read_comparison, usual_metric
+from swarmsweep.study.resolve import BUDGETS
+from swarmsweep.study.tune import TUNING
 
 
 class Options(NamedTuple):
@@ -31,6 +35,8 @@ class Options(NamedTuple):
 
     def comparison(self, results: Results, metric: str | None = None) -> tuple[Results, ComparisonSpec, Labels]:
         results, spec = as_in_report(results, {"by": self.by, "metric": self.metric or metric}, self.others)
+        if TUNING in spec.where:
+            results = results.select(where={TUNING: spec.where[TUNING]})
         return results, spec, Labels.read(results, spec.by, self.order, self.labels)
 
     def of_levels(self, results: Results, traced: bool = False) -> tuple[Results, str, str, Labels]:
@@ -50,6 +56,16 @@ def _ranks(stored: StoredResults, options: Options) -> Chart:
     )
 
 
+def _box(stored: StoredResults, options: Options) -> Chart:
+    """At the budgets that the table has."""
+    results, spec, labels = options.comparison(stored)
+    metric, runs = results.measure(spec.metric), results.runs
+    if spec.equal_budgets and spec.by not in BUDGETS:
+        runs = runs.assign(given=strata(runs, results.factors, spec.by, []), level=runs[spec.by])
+        runs = at_equal_budgets(replace(results, runs=runs), metric, [])
+    return levels.box(replace(results, runs=runs), spec.by, metric, labels)
+
+
 def _response(results: StoredResults, options: Options) -> Chart:
     spec = read_comparison({"by": options.by}, results.factors, results.datasets, results.measures, "plot")
     return response.chart(results, options.measure(results), spec.by)
@@ -57,7 +73,7 @@ def _response(results: StoredResults, options: Options) -> Chart:
 
 KINDS: dict[str, Callable[[StoredResults, Options], Chart]] = {
     "convergence": lambda results, o: levels.convergence(*o.of_levels(results, traced=True)),
-    "box": lambda results, o: levels.box(*o.of_levels(results)),
+    "box": _box,
     "ecdf": lambda results, o: levels.ecdf(*o.of_levels(results, traced=True), o.target),
     "ranks": _ranks,
     "parallel": lambda results, o: parallel.chart(parallel_records(results, o.metric, o.share, o.best), o.best),
@@ -66,6 +82,9 @@ KINDS: dict[str, Callable[[StoredResults, Options], Chart]] = {
     "trace": lambda results, o: curves.per_seed(results, o.measure(results)),
     "response": _response,
     "stability": lambda results, o: stability.chart(results, o.measure(results)),
+    "race": lambda results, _: tuning.race(results.races),
+    "importance": lambda results, o: tuning.shares(importances(results, o.metric)),
+    "dependence": lambda results, o: tuning.dependence(importances(results, o.metric)),
 }
 _OF_LEVELS = ("convergence", "box", "ecdf", "ranks")
 _TAKEN_BY = {"order": _OF_LEVELS, "labels": _OF_LEVELS, "others": ("box", "ranks"), "target": ("ecdf",)}

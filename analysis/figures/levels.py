@@ -36,8 +36,8 @@ class Layout:
             )
         looks = product(DASHES, COLOURS)
         self.styles: dict[str, dict[str, Any]] = {
-            level: {"linestyle": dashes, "color": colour}
-            for level, (dashes, colour) in zip(self.levels, looks, strict=False)
+            level: {"linestyle": dashes, "color": colour, "zorder": 3 - place / MAX_LEVELS}  # the first on top
+            for place, (level, (dashes, colour)) in enumerate(zip(self.levels, looks, strict=False))
         }
         parts = list(self.runs.groupby(["dataset", "given"], observed=True))
         self._parts = parts[:MAX_PANELS]

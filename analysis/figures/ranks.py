@@ -89,7 +89,8 @@ def chart(comparison: Comparison, labels: Labels | None = None) -> Chart | None:
         "levels "
         f"of which no two were shown to differ (alpha = {comparison.spec.alpha:g}, correction: "
         f"{comparison.spec.correction}). A dotted line says the same of its two ends alone. "
-        + f"Only pairs with {comparison.spec.control} were tested. " * (comparison.spec.control is not None)
+        + f"Only pairs with {(labels or Labels()).of(comparison.control or '')} were tested. "
+        * (comparison.spec.control is not None)
         + f"Grey means that the {comparison.noun}s are too few to decide.{caveats(comparison)}"
     )
     return Chart("ranks", "Critical-difference diagram", caption, lambda: _draw(comparison, labels or Labels()))

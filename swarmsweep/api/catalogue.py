@@ -30,6 +30,9 @@ def summaries() -> dict[str, tuple[int, str]]:
         problems = [*study.get("datasets", ()), *study.get("functions", ())]
         levels = [*study.get("grid", {}).values(), study.get("variants", [None]), problems]
         runs = math.prod(map(len, levels)) * study.get("sobol", {}).get("points", 1) * study["seeds"]
+        if "tune" in study:  # winners and defaults, and the races
+            budgets = [(study["tune"] | each.get("tune", {}))["runs"] for each in study["variants"].values()]
+            runs = 2 * runs + len(problems) * sum(budgets)
         found[name] = runs, study["description"]
     for name, members in COLLECTIONS.items():
         found[name] = sum(found[member][0] for member in members), f"All of: {', '.join(members)}"

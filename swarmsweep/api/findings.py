@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from swarmsweep.analysis.results import Results
     from swarmsweep.analysis.table import Table
 
-__all__ = ["compare", "plot", "report", "table"]
+__all__ = ["compare", "importance", "plot", "report", "table"]
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +100,38 @@ def table(
     return made
 
 
+def importance(
+    name: str,
+    metric: str | None = None,
+    scale: str | None = None,
+    db: Location = None,
+    datasets: Sequence[str] | str = (),
+    where: Mapping[str, Any] | None = None,
+) -> "Table":
+    """Each parameter's and each pair's share of a measure's variance, as a table like that of `table`.
+
+    Args:
+        name, db: As in `results`. The study is a tuned one, a Sobol study or a large grid.
+        metric: As in `compare`. In a tuned study it is that of the races.
+        scale: "log" or "raw". Default: log where the worst value is 20 times the median.
+        datasets, where: A selection, as in `compare`.
+
+    >>> import swarmsweep
+    >>> points = {"points": 16, "c1": [1.4, 1.5], "v_max": {"log": [0.001, 1]}}
+    >>> _ = swarmsweep.run(swarmsweep.make_study("ranges", ["iris"], seeds=2, params={"iterations": 30}, sobol=points))
+    >>> importance("ranges").data["effect"][0]
+    'v_max'
+    """
+    from swarmsweep.analysis import importance as analysis
+    from swarmsweep.analysis.results import load
+
+    with opened(db) as database:
+        found = load(database, name).select([datasets] if isinstance(datasets, str) else datasets, where)
+    for note in found.missing_notes:
+        log.warning("%s", note)
+    return analysis.table(analysis.importances(found, metric, scale))
+
+
 def plot(
     name: str,
     kind: str = "parallel",
@@ -112,7 +144,8 @@ def plot(
 
     Args:
         name, db: As in `results`.
-        kind: convergence, box, ecdf, ranks, parallel, errors, diversity, trace, response or stability.
+        kind: convergence, box, ecdf, ranks, parallel, errors, diversity, trace, response, stability, race,
+            importance or dependence.
         datasets, where: A selection, as in `compare`.
         options: `metric`, `by`, `order`, `labels`, `others` and `target`, as in `table`; `share` and `best` for
             parallel.

@@ -7,9 +7,10 @@ from typing import Any
 
 import tomli_w
 
+from swarmsweep.api.winners_file import HEADER, with_winners
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.datasets import frozen
-from swarmsweep.db import reading
+from swarmsweep.db import races, reading
 from swarmsweep.db.arrays import load_dataset
 from swarmsweep.db.connection import Session
 from swarmsweep.db.studies import StoredStudy
@@ -35,7 +36,7 @@ def _without_folders(value: Any, code: dict[str, Any]) -> Any:
     return name if match and (name := f"{match[2]}:{match[3]}") in code else value
 
 
-def study_files(session: Session, study: StoredStudy, path: Path) -> dict[Path, bytes]:
+def study_files(session: Session, study: StoredStudy, path: Path, original: bool = False) -> dict[Path, bytes]:
     """Running `path` then reuses every stored run. Own data come as they were read, not as the original tables."""
     written, files = tomllib.loads(study.source), code_files(study, path.parent)
     document = _without_folders(written, study.definition.get("code", {}))
@@ -50,6 +51,8 @@ def study_files(session: Session, study: StoredStudy, path: Path) -> dict[Path, 
             files[file] = frozen.content(load_dataset(session, ids[name]), defaults)
             entries[place] = {"name": name, "path": file.name}
             document[keys["datasets"]] = entries
+    if not original and (tuned := races.of_study(session, study.id)):
+        return files | {path: (HEADER + tomli_w.dumps(with_winners(document, study.name, tuned))).encode()}
     text = study.source if document == written else tomli_w.dumps(document)
     return files | {path: ((tomli_w.dumps({"name": study.name}) if "name" not in keys else "") + text).encode()}
 

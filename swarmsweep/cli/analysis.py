@@ -1,4 +1,4 @@
-"""`report`, `compare`, `table`, `plot` and `export`."""
+"""`report`, `compare`, `table`, `importance`, `plot` and `export`."""
 
 from dataclasses import fields
 from enum import StrEnum
@@ -219,6 +219,27 @@ def table(
         typer.echo(printable(line), err=format is not TableFormat.table)
 
 
+def importance(
+    name: StudyName,
+    metric: Metric = None,
+    scale: Annotated[
+        str | None, typer.Option(help="log or raw. Default: log where the worst value is 20 times the median.")
+    ] = None,
+    datasets: Datasets = None,
+    where: Where = None,
+    format: Annotated[TableFormat, typer.Option(case_sensitive=False, help="How to print it.")] = TableFormat.table,
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Show which parameters matter, in a tuned study, a Sobol study or a large grid."""
+    from swarmsweep.analysis.importance import importances, table
+    from swarmsweep.analysis.results import load
+
+    results = load(opened(db), name).select(datasets or (), _levels(where))
+    _print(made := table(importances(results, metric, scale)), format)
+    for line in ["", made.caption, *(f"Note: {note}" for note in results.notes)]:
+        typer.echo(printable(line), err=format is not TableFormat.table)
+
+
 def plot(
     name: StudyName,
     kind: Annotated[str, typer.Argument(help="One of the kinds above.")] = "parallel",
@@ -252,6 +273,9 @@ def plot(
     trace        the same for any traced --metric, such as niches or saturation
     response     --metric against the factor --by
     stability    inertia against c2, and against c1 + c2 with the stability bounds
+    race         each race's best so far, against the runs spent
+    importance   each parameter's and each pair's share of the variance
+    dependence   --metric against each parameter, averaged over the others
     """
     from swarmsweep.analysis.figures.kinds import chart_of
     from swarmsweep.analysis.output import Writer

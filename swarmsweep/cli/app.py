@@ -42,6 +42,7 @@ for command in (
         analysis.report,
         analysis.compare,
         analysis.table,
+        analysis.importance,
         analysis.plot,
         dashboard.dashboard,
         query.sql,

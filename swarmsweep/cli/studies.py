@@ -20,11 +20,15 @@ def init(
         str | None, typer.Option("--from", metavar="STUDY", help="Copy a bundled or stored study instead.")
     ] = None,
     stored: Stored = False,
+    original: Annotated[
+        bool, typer.Option("--original", help="Of a tuned study, give the ranges, not the winners.")
+    ] = False,
     db: Db = DEFAULT_DB,
 ) -> None:
     """Write a commented study file to start from.
 
-    A stored study comes with its own code and data, so that it runs from the database alone.
+    A stored study comes with its own code and data, so that it runs from the database alone. A tuned
+    one comes with its winners.
     """
     from swarmsweep.api.catalogue import BUNDLED, load_or_find
     from swarmsweep.api.stored_files import study_files, write_new
@@ -39,7 +43,7 @@ def init(
         files = {path: bundled.read_bytes()}
     elif len(found := load_or_find(source, db, stored)) == 1 and isinstance(found[0], StoredStudy):
         with opened(db).snapshot() as session:
-            files = study_files(session, found[0], path)
+            files = study_files(session, found[0], path, original)
     else:
         raise SwarmsweepError(f"--from takes the name of one bundled or stored study, not {source}.")
     write_new(files)

@@ -26,6 +26,7 @@ from swarmsweep.trainer.problems.network.dataset import Dataset
 from swarmsweep.trainer.training import Training, groups, train
 
 SEEDS = 3
+PROBES_FOR_A_NUMBER = 200
 ITERATIONS = 60
 PAUSES = (1, 25, 37)
 QUICK_ITERATIONS, QUICK_ROWS = 27, 120
@@ -74,7 +75,17 @@ def _check(data: ProblemData, settings: Settings) -> None:
     runs = [Run(_varied(settings, seed), seed) for seed in range(SEEDS)]
     with threadpool_limits(1), pointing_into_it():
         alone = [train(data, [run])[0] for run in runs]
-        fault = "The same run gives different results: take all random numbers from `group.uniforms`."
+        for each in alone:  # the trace has the optimiser's word for it, and the result is measured anew
+            claimed, actual = each.traces["e_t"][-1], each.measures["e_t"] or 0
+            if not (each.overflowed or np.isclose(claimed, actual, 0.01, 1e-6)):
+                raise SwarmsweepError(
+                    f"`best` returns the error {claimed:.4g} with weights whose error is {actual:.4g}. "
+                    "It must return the best candidate with the error that `tell` was given for it."
+                )
+        fault = (
+            "The same run gives different results: take all random numbers from `group.uniforms`, "
+            "or from `group.runs[i].stream`."
+        )
         _expect(train(data, runs[:1])[0], alone[0], fault)
         for together, expected in zip(train(data, runs), alone, strict=True):
             _expect(together, expected, "A run depends on the others in its group: keep to the run axis.")
@@ -95,10 +106,13 @@ def _probe(function: Function, settings: Settings) -> None:
     objective = problem_for(function, settings).objective([Run(settings, 0)], None)
     points = objective.start(0, np.random.default_rng(0), 3 if settings["dimensions"] == 2 else 2)[None]
     with np.errstate(all="ignore"):
-        if not np.array_equal(objective.evaluate(points), objective.evaluate(points), equal_nan=True):
+        if not np.array_equal(first := objective.evaluate(points), objective.evaluate(points), equal_nan=True):
             raise SwarmsweepError(
                 f"{settings['objective']} gives the same point different values, so no run could be repeated."
             )
+        more = objective.start(0, np.random.default_rng(1), PROBES_FOR_A_NUMBER)[None]
+        if np.isnan(first).all() and np.isnan(objective.evaluate(more)).all():
+            raise SwarmsweepError(f"{settings['objective']} returns NaN at all of {len(more[0])} random points.")
 
 
 def _small_stand_in(data: ProblemData, settings: Settings) -> tuple[ProblemData, Settings]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.core.parameters import Parameter
 from swarmsweep.core.registry import registry
 from swarmsweep.core.validation import checked, filled_list, known_name, table
+from swarmsweep.study.notebook_code import is_code, reference
 from swarmsweep.study.tune import TUNED, TUNING
 
 WHOLE_CONFIGURATION = "config_id"
@@ -47,7 +49,9 @@ class ComparisonSpec:
 
 
 def _level(value: Any) -> str:
-    """Layers, such as [8, 4], are the level 8-4."""
+    """Layers, such as [8, 4], are the level 8-4. A class or function is the level that a study gave it."""
+    if is_code(value):
+        return Path(reference(value)).name
     return "-".join(map(str, value)) if isinstance(value, list | tuple) else "none" if value is None else str(value)
 
 

@@ -17,6 +17,7 @@ import numpy as np
 
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.study import plugin_source
+from swarmsweep.study.own_code import NOTEBOOK_FOLDER
 
 MOVE_IT = 'Put it in a file, and name it as "FILE.py:NAME".'
 
@@ -149,7 +150,7 @@ def reference(value: Any) -> str:
     name = name if name.isidentifier() else "unnamed"
     module = _Module()
     exported = module.define(name if inner is value else f"{name}_{type(value).__name__.lower()}", value)
-    atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp(prefix="swarmsweep-")), ignore_errors=True)
+    atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp(prefix=NOTEBOOK_FOLDER)), ignore_errors=True)
     for imported in module.imported:
         if file := plugin_source.local_file(imported):
             root = file.parents[imported.__name__.count(".") + (file.name == "__init__.py")]

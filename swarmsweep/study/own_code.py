@@ -19,7 +19,9 @@ from swarmsweep.core.settings import Settings
 from swarmsweep.study import plugin_source, plugins
 
 REFERENCE = re.compile(r"(.*?([\w-]+\.py)):(\w+)")
-SOME_CODE = "name its folder with --code. `swarmsweep code STUDY` writes out the stored source"
+_LOOKS_LIKE_CODE = re.compile(r"\.py|:[A-Za-z_]")
+SOME_CODE = "name its folder with --code. `swarmsweep code STUDY --out DIR` writes out the stored source"
+NOTEBOOK_FOLDER = "swarmsweep-notebook-"
 
 places: list[Path] = []  # the files and folders that this process was given, and may load code from
 
@@ -106,10 +108,13 @@ def pointing_into_it() -> Iterator[None]:
 
 def last_own_line(error: BaseException) -> str:
     """Where the error last passed through the user's code, as the start of a message."""
-    files = {str(file) for file, _ in _importer.modules.values()}
+    files = {str(file): text.splitlines() for file, text in _importer.modules.values()}
     lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     lines += [(error.filename or "", error.lineno)] if isinstance(error, SyntaxError) else []
-    return "".join([f"{Path(file).name}, line {line}: " for file, line in lines if file in files][-1:])
+    for file, line in [(file, line or 1) for file, line in lines if file in files][-1:]:
+        written_by_us = Path(file).parent.name.startswith(NOTEBOOK_FOLDER)  # its line numbers would mean nothing
+        return f"In `{files[file][line - 1].strip()}`: " if written_by_us else f"{Path(file).name}, line {line}: "
+    return ""
 
 
 def activate(codes: Sequence[Code]) -> None:
@@ -124,9 +129,10 @@ def activate(codes: Sequence[Code]) -> None:
         with pointing_into_it():
             module = importlib.import_module(_module_name(file))
         if not hasattr(module, attribute):
-            raise SwarmsweepError(
-                f"{file} has no {attribute}. {suggest(attribute, [n for n in vars(module) if n[0] != '_'])}"
-            )
+            own = [
+                name for name, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__
+            ]
+            raise SwarmsweepError(f"{file} has no {attribute}. {suggest(attribute, own or vars(module))}")
         try:
             component = plugins.validated(code.kind, code.name, getattr(module, attribute))
         except ValueError as error:
@@ -142,7 +148,7 @@ def named_in(document: Any, folder: Path, found: dict[str, Code], key: str = "")
     if isinstance(document, list):
         return [named_in(value, folder, found, key) for value in document]
     parameter = registry.parameters.get("objective" if key.lower() == "code" else key.lower())
-    if not (isinstance(document, str) and parameter and parameter.component and ".py" in document):
+    if not (isinstance(document, str) and parameter and parameter.component and _LOOKS_LIKE_CODE.search(document)):
         return document
     if not (match := REFERENCE.fullmatch(document.strip())):
         raise SwarmsweepError(f'{key}: name your code as "FILE.py:NAME", not as {document!r}.')
@@ -174,7 +180,11 @@ def provide_versions(versions: Mapping[str, str], kind_of: Callable[[str], str])
         files = [each for place in places for each in (place, place / file) if each.name == file and each.is_file()]
         found = [Code.read(kind_of(name), each, attribute) for each in files]
         if not (same := [code for code in found if code.version == version]):
-            has = f"and {found[0].file} differs from it" if found else "which this process was not given"
+            has = (
+                f"and {found[0].file} differs from it, or imports a module that does"
+                if found
+                else "which this process was not given"
+            )
             return f"they need the code {name}={version}, {has}: {SOME_CODE}"
         codes.append(same[0])
     activate(codes)

@@ -78,7 +78,10 @@ def validated(kind: str, name: str, component: Any) -> Any:
         taken = column in registry.components["measure"] and not registry.measures[column].optional
         if taken or not _NAME.fullmatch(column) or column in (*_RESERVED, *registry.parameters):
             raise ValueError(f"{column!r} cannot be the name of a measure")
-    for parameter in parameters_of(component):
+    declared = parameters_of(component)
+    if not isinstance(declared, tuple | list) or not all(isinstance(each, Parameter) for each in declared):
+        raise ValueError("`parameters` must be a tuple of Parameter, and one alone needs a comma: (SWARM_SIZE,)")
+    for parameter in declared:
         _check_parameter(parameter, kind)
     if kind == "measure" and component.name != name and not in_file:
         raise ValueError(f"the Measure is called {component.name}, and must have its entry point's name")

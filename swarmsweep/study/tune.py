@@ -16,7 +16,7 @@ TUNING, TUNED, UNTUNED = "tuning", "tuned", "untuned"  # a factor of every tuned
 _OPTIONS = {
     each.name: each
     for each in (
-        Parameter("runs", int, None, least=1, most=100_000),
+        Parameter("runs", int, None, least=0, most=100_000),
         Parameter("per_dataset", bool, True),
         Parameter("round_size", int, None, least=4, most=2000),
         Parameter("seed", int, 0, least=0, most=50),
@@ -61,7 +61,10 @@ def read_tunings(value: Any, variants: Mapping[str, Variant]) -> dict[str | None
         own_options, own_space = _read_table(variant.tune or {}, where)
         if "seed" in own_options:
             raise SwarmsweepError(f"{where}.seed must be the same for all variants: put it under [tune].")
-        found[name] = Tuning(where, {**space, **own_space}, list(own_space), **options | own_options)
+        left_alone = own_options.get("runs") == 0 and not own_space
+        found[name] = Tuning(
+            where, {} if left_alone else {**space, **own_space}, list(own_space), **options | own_options
+        )
         if found[name].space and not found[name].runs:
             raise SwarmsweepError(f"[{where}] needs runs, the budget for each winner, such as runs = 200.")
     if not any(each.space for each in found.values()):

@@ -58,6 +58,11 @@ class Recorder:
         """Note an iteration. Its errors follow when its window closes."""
         runs, slot = len(self.recent), index % WINDOW
         weights, errors = optimiser.best()
+        if np.size(errors) != runs * self._members or np.size(weights) != self.recent[:, slot].size:
+            raise SwarmsweepError(
+                f"{type(optimiser).__name__}.best must return weights (runs, dimensions) and then errors (runs,), "
+                f"and returned {np.shape(weights)} and {np.shape(errors)}."
+            )
         self.recent[:, slot] = weights.reshape(runs, self._members, -1)
         self.objective[:, slot] = errors.reshape(runs) if self._members == 1 else errors.reshape(runs, -1).sum(axis=1)
         if self._diversity and optimiser.positions is not None:

@@ -43,14 +43,10 @@ class Search:
                 raise SwarmsweepError(
                     f"{type(optimiser).__name__}.tell must return True once the iteration is complete."
                 )
+            self._check_spending(self.iteration + 1)
         recorder.record(self.iteration, optimiser)
         self.iteration += 1
-        if self.evaluations > (self.iteration + 1) * self._declared:  # a start may cost one iteration more
-            raise SwarmsweepError(
-                f"{type(optimiser).__name__} would overspend its budget: it asked for {self.evaluations} evaluations "
-                f"in {self.iteration} iterations, and declares {self._declared} for each. "
-                "Override its class method `evaluations_per_iteration`."
-            )
+        self._check_spending(self.iteration)
         last = self.iteration == self._iterations
         if self.iteration % WINDOW and not last:
             return {}
@@ -62,8 +58,16 @@ class Search:
             ends |= {run: window.start + slot + 1 for run, slot in enumerate(stops.tolist()) if slot >= 0}
         return ends
 
+    def _check_spending(self, iterations: int) -> None:
+        if self.evaluations > (iterations + 1) * self._declared:  # a start may cost one iteration more
+            raise SwarmsweepError(
+                f"{type(self._optimiser).__name__} would overspend its budget: it asked for {self.evaluations} "
+                f"evaluations in {iterations} iterations, and declares {self._declared} for each. Have `tell` return "
+                "True sooner, or override the class method `evaluations_per_iteration`."
+            )
+
     def _evaluate(self, asked: Array) -> Array:
-        if np.ndim(asked) != 3 or len(asked) != self.size * self._searches:
+        if np.ndim(asked) != 3 or len(asked) != self.size * self._searches or not asked.size:
             raise SwarmsweepError(
                 f"{type(self._optimiser).__name__}.ask must return an array (runs, candidates, dimensions), "
                 f"and returned {np.shape(asked) or type(asked).__name__}."

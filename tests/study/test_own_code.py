@@ -106,6 +106,7 @@ def test_a_worker_runs_only_the_code_that_it_was_given(cluster, tmp_path_factory
         ("return x[..., 99]", "f.py, line 3: IndexError"),
         ("return (x ** 2).sum()", "f.py:cost (line 2) got the shape"),
         ("pass", "returned NoneType"),
+        ("return x[..., 0] * float('nan')", "returns NaN at all of"),
         ("return 'a', 'b'", "one real number for each point"),
         ("return (", "f.py, line 3: SyntaxError"),
         ("return np.random.rand(len(x))", "different values"),
@@ -192,3 +193,37 @@ def test_code_from_notebook_cells_is_identified_by_all_that_it_uses(laptop):
     assert first[1] != changed[1]
     laptop.ok("code", "n")
     assert "1 of 1 run match" in laptop.ok("replay", "n", "--sample", 1)
+
+
+@pytest.mark.parametrize(
+    ("member", "words"),
+    [
+        ("def best(self): return self.bests[:, 0], 0 * self.best_errors[:, 0]", "`best` returns the error 0 "),
+        ("def best(self): return super().best()[::-1]", "Odd.best must return weights"),
+        ("def tell(self, errors): return False", "would overspend its budget"),
+        ("def ask(self): return self.positions[:, :0]", "Odd.ask must return"),
+        ("parameters = (SWARM_SIZE)", "needs a comma"),
+    ],
+)
+def test_an_optimiser_that_breaks_its_contract_is_refused(laptop, member, words):
+    laptop.write(f"from swarmsweep import Pso, SWARM_SIZE\nclass Odd(Pso):\n    {member}\n", "odd.py")
+    assert words in laptop.refused("run", laptop.write(study(more='algorithm = "odd.py:Odd"')))
+
+
+def test_the_example_wraps_another_library(laptop):
+    laptop.write((ROOT / "examples/wrapped.py").read_text(), "wrapped.py")
+    text = (
+        'functions = ["sphere"]\nseeds = 2\n[params]\ndimensions = 3\niterations = 40\nalgorithm = "wrapped.py:PyCma"'
+    )
+    laptop.ok("run", laptop.write(text))
+    assert laptop.one("SELECT max(e_t) FROM results") < 1e-3
+
+
+def test_a_wrong_optimum_and_copied_baselines_are_pointed_out(laptop):
+    laptop.write(MINE, "mine.py")
+    laptop.write("def cost(x): return (x ** 2).sum(axis=-1)", "f.py")
+    text = ONE_FUNCTION.replace("5] }", "5], optimum = 1e4 }")
+    laptop.ok("run", laptop.write(text + '\n[grid]\ndamping = [0.5, 0.9]\nalgorithm = ["pso", "mine.py:DampedPso"]'))
+    told = laptop.ok("compare", "s", "--by", "config_id")
+    assert "fell below its optimum" in told
+    assert "over 3 tests" in told
