@@ -62,4 +62,4 @@ def trivial_errors(results: StoredResults) -> pd.DataFrame:
                 each = [_trivial(data, settings.get("encoding", ""), train, asked) for train, _, asked in splits]
                 known[key] = pd.DataFrame(each, columns=_COLUMNS, dtype=float).mean().tolist()
             rows.append((cell.dataset, cell.config_id, *known[key]))
-    return pd.DataFrame(rows, columns=[*CELL, *_COLUMNS])
+    return pd.DataFrame(rows, columns=[*CELL, *_COLUMNS]).drop_duplicates(CELL)  # each fold's winner is a cell

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from swarmsweep.analysis import across, conditions, new_data
-from swarmsweep.analysis.comparison import Comparison
+from swarmsweep.analysis.answer import AnsweredComparison
 from swarmsweep.analysis.conditions import BUDGET, CUT, FIXED_FOLDS, TEST_RATIO
 from swarmsweep.analysis.results import REPLICATE, UNORDERED, Results, as_number
 from swarmsweep.analysis.significance import HIGHER, LOWER, PAIRED, two_sample, with_verdicts
@@ -25,7 +25,7 @@ MANY_POINTS = 8
 _OMNIBUS_WORDS = {"Friedman": {HIGHER: "levels differ"}, "Page's trend": {HIGHER: "rises", LOWER: "falls"}}
 
 
-def compare(results: Results, spec: ComparisonSpec) -> Comparison:
+def compare(results: Results, spec: ComparisonSpec) -> AnsweredComparison:
     results = results.select(spec.datasets, spec.where)
     metric = results.measure(spec.metric)
     measure = results.declared[metric]
@@ -67,7 +67,7 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
         spec = replace(spec, scale="raw")
     tests_across = _across(centres, control, spec, measure.sign, results.noun, notes)
     functions = [name for name in results.functions if name not in without]
-    return Comparison(
+    return AnsweredComparison(
         spec,
         measure,
         per_dataset,
@@ -78,6 +78,7 @@ def compare(results: Results, spec: ComparisonSpec) -> Comparison:
         results.noun,
         runs,
         control,
+        results.label_of(metric),
     )
 
 

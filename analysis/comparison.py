@@ -35,13 +35,11 @@ class Comparison:
     noun: str  # for a data set or function
     runs: pd.DataFrame  # as they were compared, with `given` and `level`
     control: str | None
-
-    def __str__(self) -> str:
-        return "\n".join([*sentences(self), *(f"Note: {note}" for note in self.notes)])
+    label: str  # the measure, in words
 
 
-def heading(spec: ComparisonSpec) -> str:
-    words = [f"{spec.metric} by {spec.by}"]
+def heading(spec: ComparisonSpec, label: str) -> str:
+    words = [f"{label} by {spec.by}"]
     words += [f"at {spec.at_evaluations or 0:,} evaluations"] * bool(spec.at_evaluations)
     words += [f"with 0 for values below {spec.zero_below or 0:g}"] * bool(spec.zero_below)
     words += [f"where {factor}={' or '.join(spec.levels_of(factor))}" for factor in spec.where]
@@ -78,9 +76,10 @@ def caveats(comparison: Comparison) -> str:
 
 
 def _sentences_for(
-    tests: pd.DataFrame, within: pd.DataFrame, spec: ComparisonSpec, scope: str, unit: str = "untied pairs of runs"
+    comparison: Comparison, tests: pd.DataFrame, scope: str, unit: str = "untied pairs of runs"
 ) -> list[str]:
-    """What one family of tests shows. `within` has the conditions of its pairs on each data set."""
+    """What one family of tests shows."""
+    spec, label, within = comparison.spec, comparison.label, comparison.per_dataset
     shown = tests[tests["verdict"].isin([LOWER, HIGHER])]
     undecided, tied = (int((tests["verdict"] == verdict).sum()) for verdict in (UNDECIDED, TIED))
     pairs = shown.assign(low=shown["b"].where(shown["verdict"] == LOWER, shown["a"]))
@@ -94,7 +93,7 @@ def _sentences_for(
     sentences = []
     if findings.ngroups > MAX_PAIRS_NAMED or shown["given"].nunique() > MAX_PAIRS_NAMED:
         share = f"{len(shown):,} of {pluralise(len(tests), 'test')}"
-        sentences.append(f"{scope}, {spec.metric} differs by {spec.by} in {share}{ending(shown)}")
+        sentences.append(f"{scope}, levels of {spec.by} differ in {label} in {share}{ending(shown)}")
     elif len(shown):
         for (low, high), rows in findings:
             places = [
@@ -103,38 +102,38 @@ def _sentences_for(
                 else f"(p = {part['p_adjusted'].item():.2g}){_given(given)}"
                 for given, part in rows.groupby("given", sort=False)
             ]
-            claim = f"{spec.by} = {low} gives a lower {spec.metric} than {high}"
+            claim = f"{spec.by} = {low} gives a lower {label} than {high}"
             sentences.append(f"{scope}, {claim} {', and '.join(places)}{ending(rows)}")
     elif open_tests := len(tests) - undecided - tied:
         count = pluralise(open_tests, "test")
-        sentences.append(f"{scope}, no difference in {spec.metric} by {spec.by} is shown ({count}){ending(tests)}")
+        sentences.append(f"{scope}, no difference in {label} by {spec.by} is shown ({count}){ending(tests)}")
     if undecided:
         hint = " (a control needs fewer tests)" * (spec.control is None and tests["a"].nunique() > 2)
         sentences.append(
-            f"{scope}, {spec.metric} by {spec.by} cannot be decided in {undecided:,} of "
+            f"{scope}, {label} by {spec.by} cannot be decided in {undecided:,} of "
             f"{pluralise(len(tests), 'test')}: with so few {unit}, "
             f"no outcome could reach alpha = {spec.alpha:g}{hint}."
         )
     if tied:
-        sentences.append(f"{scope}, all values of {spec.metric} are tied in {pluralise(tied, 'test')}.")
+        sentences.append(f"{scope}, all values of {label} are tied in {pluralise(tied, 'test')}.")
     return sentences
 
 
-def _on_new_data(tests: pd.DataFrame) -> pd.DataFrame:
+def on_new_data(tests: pd.DataFrame) -> pd.DataFrame:
     """The second test of a held-out measure, under the first one's column names."""
     own = tests.filter(like=SUFFIX).rename(columns=lambda name: name.removesuffix(SUFFIX))
     return pd.concat([tests[["dataset", "given", "a", "b"]], own, tests["conditions"]], axis=1)
 
 
 def within_datasets(comparison: Comparison) -> list[str]:
-    spec, tests = comparison.spec, comparison.per_dataset
+    tests = comparison.per_dataset
     if not comparison.measure.held_out:
-        return _sentences_for(tests, tests, spec, f"Within {comparison.noun}s")
+        return _sentences_for(comparison, tests, f"Within {comparison.noun}s")
     functions, tests = (tests[tests["dataset"].isin(comparison.functions) == flag] for flag in (True, False))
-    found, second = _sentences_for(tests, tests, spec, "On these rows"), _on_new_data(tests)
+    found, second = _sentences_for(comparison, tests, "On these rows"), on_new_data(tests)
     if len(tested := second[second["verdict"] != NOT_TESTED]):
         scope = "On new data from the same source"
-        found += [s for s in _sentences_for(tested, tests, spec, scope) if "are tied" not in s]
+        found += [s for s in _sentences_for(comparison, tested, scope) if "are tied" not in s]
     if fixed := comparison.fixed_splits:
         found.append(
             f"On {join_names(fixed)} there is one fixed split: only the optimiser's randomness varies, "
@@ -142,7 +141,7 @@ def within_datasets(comparison: Comparison) -> list[str]:
         )
     if unknown := sorted(set(second["dataset"][second["verdict"] == NOT_TESTED]) - set(fixed)):
         found.append(f"On {join_names(unknown)}, new data are not tested where a split is fixed or unknown.")
-    return found + _sentences_for(functions, functions, spec, "Within functions")
+    return found + _sentences_for(comparison, functions, "Within functions")
 
 
 def all_levels_at_once(comparison: Comparison) -> list[str]:
@@ -154,11 +153,11 @@ def all_levels_at_once(comparison: Comparison) -> list[str]:
         )
         end = _conditions(within[within["given"] == row.given])
         if row.verdict in ("rises", "falls"):
-            sentences.append(f"{spec.metric} {row.verdict} as {spec.by} grows{evidence}{end}")
+            sentences.append(f"The {comparison.label} {row.verdict} as {spec.by} grows{evidence}{end}")
         elif row.verdict == "levels differ":
             ranks = comparison.ranks[comparison.ranks["given"] == row.given]
             first = join_names(ranks["level"][ranks["rank"] == ranks["rank"].min()])
-            sentences.append(f"The levels of {spec.by} differ in {spec.metric}{evidence}; {first} ranks first{end}")
+            sentences.append(f"The levels of {spec.by} differ in {comparison.label}{evidence}; {first} ranks best{end}")
     if len(shown) > 2 * MAX_PAIRS_NAMED:
         sentences.append(f"The table has {len(shown) - 2 * MAX_PAIRS_NAMED:,} more such results.")
     return sentences
@@ -168,7 +167,7 @@ def across_datasets(comparison: Comparison) -> list[str]:
     if comparison.across.empty:
         return []
     nouns = f"{comparison.noun}s"
-    return _sentences_for(comparison.across, comparison.per_dataset, comparison.spec, f"Across {nouns}", nouns)
+    return _sentences_for(comparison, comparison.across, f"Across {nouns}", nouns)
 
 
 def sentences(comparison: Comparison) -> list[str]:
@@ -182,6 +181,8 @@ def _table(name: str, title: str, caption: str, tests: pd.DataFrame, spec: Compa
         caption += f" Shown are the lowest {MAX_ROWS} of {len(tests):,} rows; the CSV form has all."
     unused = [name for name in ("given", "conditions") if name in tests and not tests[name].any()]
     shown = shown.drop(columns=[*unused, *shown.filter(like=SUFFIX)])
+    first = [name for name in ("dataset", "given", "test", "a", "b", "level", "verdict") if name in shown]
+    shown = shown[[*first, *shown.columns.difference(first, sort=False)]]  # so that a narrow screen has the verdict
     if "low" in shown:
         interval = [
             f"[{format_number(low, 3)}, {format_number(high, 3)}]"
@@ -203,29 +204,31 @@ def tables(comparison: Comparison) -> list[Table]:
     effect = "the rank-biserial correlation" if ranked else f"Cohen's {'d_z' if spec.test in PAIRED else 'd'}"
     method = TITLES[spec.test]
     caption = (
-        f"{method[0].upper()}{method[1:]}, {describe_options(spec, len(comparison.per_dataset))}. The estimate is "
-        f"{sizes}, "
+        f"Level b of {spec.by} against level a, in {comparison.label}: {method}, "
+        f"{describe_options(spec, len(comparison.per_dataset))}. The estimate is {sizes}, "
         f"b minus a; its interval is two-sided and uncorrected. The effect is {effect}. The verdict is on b."
     )
     held_out = comparison.measure.held_out
     title = f"Within each {noun}" + ", on these rows" * held_out
     found = [_table("per-dataset", title, caption, comparison.per_dataset, spec)]
-    if held_out and len(second := _on_new_data(comparison.per_dataset)[lambda rows: rows["verdict"] != NOT_TESTED]):
+    if held_out and len(second := on_new_data(comparison.per_dataset)[lambda rows: rows["verdict"] != NOT_TESTED]):
         caption = (
-            f"Nadeau and Bengio's corrected resampled t-test, {describe_options(spec, len(second))}. The estimate is "
-            "the mean "
+            f"Level b of {spec.by} against level a, in {comparison.label}: Nadeau and Bengio's corrected resampled "
+            f"t-test, {describe_options(spec, len(second))}. The estimate is the mean "
             "of b minus a; its interval is two-sided and not corrected for the number of tests. The verdict is on b."
         )
         found.append(_table("new-data", "On new data from the same source", caption, second, spec))
     if not comparison.omnibus.empty:
         caption = (
-            f"On the {noun}s' {spec.centre}s. The effect is Kendall's W for Friedman's test and the mean "
+            f"Whether any levels of {spec.by} differ in {comparison.label}, from the {noun}s' {spec.centre}s. "
+            "The effect is Kendall's W for Friedman's test and the mean "
             "Spearman's rho for the trend."
         )
         found.append(_table("omnibus", "All levels at once", caption, comparison.omnibus, spec))
     if not comparison.across.empty:
         scale, estimate = ("log-ratios", "b / a") if spec.scale == "log" else ("raw differences", "b minus a")
         caption = (
+            f"Level b of {spec.by} against level a, in {comparison.label}: "
             f"Wilcoxon's signed-rank test on the {scale} of the {noun}s' {spec.centre}s, "
             f"{describe_options(spec, len(comparison.across))}. The estimate is {estimate}.{caveats(comparison)}"
         )
@@ -234,7 +237,8 @@ def tables(comparison: Comparison) -> list[Table]:
             _table(
                 "average-ranks",
                 "Average ranks",
-                f"Rank 1 is the {comparison.measure.best} {spec.metric}.{caveats(comparison)}",
+                f"Each level's rank by {comparison.label}, averaged over the {noun}s. "
+                f"1 is the best.{caveats(comparison)}",
                 comparison.ranks,
                 spec,
             )

@@ -1,34 +1,42 @@
 """What a study's report holds: the analyses that fit its shape."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
-from swarmsweep.analysis import baselines, confusion, ensembles, overfitting, picking, summaries, targets
+from swarmsweep.analysis import (
+    baselines,
+    confusion,
+    ensembles,
+    exhibits,
+    importance,
+    methods,
+    overfitting,
+    picking,
+    provenance,
+    summaries,
+)
+from swarmsweep.analysis.answer import Answer, AnsweredComparison
 from swarmsweep.analysis.baselines import trivial_errors
 from swarmsweep.analysis.compare import compare
-from swarmsweep.analysis.comparison import Comparison, heading, tables
+from swarmsweep.analysis.comparison import heading, tables
 from swarmsweep.analysis.conditions import BUDGET, MEMBERS, TRAINING
 from swarmsweep.analysis.families import EXPLORATORY, PRIMARY, planned, split_sentences
-from swarmsweep.analysis.figures import curves, levels, ranks, response, stability
+from swarmsweep.analysis.figures import curves, ranks, response, stability
 from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.figures.chart import Chart
-from swarmsweep.analysis.labels import Labels
-from swarmsweep.analysis.main_table import main_table
+from swarmsweep.analysis.importance import Importance
 from swarmsweep.analysis.parallel import MAX_LINES_TO_BRUSH, for_browser, parallel
 from swarmsweep.analysis.results import FOLD, StoredResults
-from swarmsweep.analysis.significance import UNDECIDED
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.core.formatting import format_duration, format_time, join_names, pluralise
-from swarmsweep.db import reading
+from swarmsweep.core.formatting import join_names, pluralise
 from swarmsweep.study.comparisons import EITHER_ERROR, usual_metric
 
 MIN_FOR_EXTENTS = 15
-MAX_LEVELS_SHOWN = 14
+MAX_PANELS_FIRST = 9
 
 
 @dataclass
@@ -40,48 +48,111 @@ class Section:
     items: list[Table | Chart] = field(default_factory=list)
     brushable: dict[str, Any] | None = None
 
+    @property
+    def texts(self) -> list[str]:
+        """Where a symbol may stand."""
+        headers = (name for item in self.items if isinstance(item, Table) for name in item.header)
+        captions = (f"{item.title} {item.caption}" for item in self.items)
+        return [
+            self.title,
+            *self.sentences,
+            *self.notes,
+            *(self.brushable or {}).get("columns", ()),
+            *headers,
+            *captions,
+        ]
+
 
 @dataclass
 class Chapter:
     results: StoredResults
     size: str
-    findings: list[str]
+    answers: list[Answer]
+    figure: Chart | None  # the one that shows the first answer
+    main_table: Table | None
+    methods: str
+    findings: list[str]  # exploratory ones
     sections: list[Section]
     provenance: Table
     overfitting: pd.DataFrame
-    headline_findings: int = 1  # how many stand for it in a collection's summary
+
+    @property
+    def items(self) -> list[tuple[str, Table | Chart]]:
+        """Each table and figure once, with its files' stem, which holds no text of the user's."""
+        leading = {item: item.name for item in (self.figure, self.main_table, self.provenance) if item}
+        found = {item: section.prefix + item.name for section in self.sections for item in section.items}
+        return [(stem, item) for item, stem in (leading | found).items()]
 
 
 def chapter(results: StoredResults) -> Chapter:
     cells = overfitting.per_configuration(results) if "e_g" in results.measures else pd.DataFrame()
-    varied, trivial = len(results.levels("config_id")) > 1, trivial_errors(results)
-    comparisons, findings = _comparisons(results)
-    matrices = dict(confusion.matrices(results))
-    findings += [*(_best(results) if varied else _only(results)), *confusion.sentences(matrices)]
+    varied, matrices = len(results.levels("config_id")) > 1, dict(confusion.matrices(results))
+    tests, primary, findings = _comparisons(results)
+    findings += [*(_best(results) if varied else ()), *confusion.sentences(matrices)]
     training = Section("Over the course of training", items=[*curves.every_trace(results)])
     if len(cells):
-        findings.append(EXPLORATORY + overfitting.sentence(cells))
+        findings.append(overfitting.sentence(cells))
         training.items.append(overfitting.table(cells))
-    sections = [_configurations(results, varied), training, *comparisons, _summary_tables(results, trivial)]
+    sections = [_configurations(results, varied), training, *tests, _summary_tables(results, trivial_errors(results))]
     if "disagreement" in results.measures:
         sections.insert(2, Section("Ensembles (exploratory)", items=[ensembles.gain_table(results)]))
     if matrices:
         items: list[Table | Chart] = [confusion.table(n, *each, varied) for n, each in enumerate(matrices.items(), 1)]
         sections.append(Section("Confusion matrices", items=items))
-    folds = results.runs[FOLD].nunique()
-    size = (
-        f"{pluralise(len(results.runs), 'run')}: {pluralise(len(results.datasets), results.noun)}, "
-        f"{pluralise(len(results.levels('config_id')), 'configuration')}, "
-        f"{pluralise(results.runs['seed'].nunique(), 'seed')}{f', {folds} folds' * (folds > 1)}."
+    matter = _importances(results)
+    if search := exhibits.of_search(results, matter):
+        sections.insert(1, Section("Tuning" if results.races else "Which parameters matter", items=search))
+
+    answers, figure, table = [each.answer for each, _ in primary], None, None
+    if primary:
+        by_name = {item.name: item for item in primary[0][1].items}
+        many = len(primary[0][0].per_dataset.groupby(["dataset", "given"])) > MAX_PANELS_FIRST
+        names = ("ranks", "box") if many else ("box", "ranks")
+        figure, table = next(filter(None, map(by_name.get, names)), None), by_name.get("main")
+    elif matter:
+        answers, figure = (
+            [Answer(importance.headline(matter), tuple(_best(results)))],
+            next(each for each in search if each.name == "importance-shares"),
+        )
+    else:
+        answers, figure = [Answer(_best(results)[0]) if varied else _only(results)], next(iter(training.items), None)
+    paragraph = methods.paragraph(results, [each for each, _ in primary])
+    findings = [each for each in findings if each not in (answers[0].headline, *answers[0].details)]
+    leading = (figure if isinstance(figure, Chart) else None), (table if isinstance(table, Table) else None)
+    return Chapter(
+        results, _size(results), answers, *leading, paragraph, findings, sections, provenance.table(results), cells
     )
-    return Chapter(results, size, findings, sections, _provenance(results), cells)
 
 
-def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
-    sections: list[Section] = []
-    findings: dict[str, list[str]] = {PRIMARY: [], EXPLORATORY: []}
+def _size(results: StoredResults) -> str:
+    def some_of(column: str, noun: str) -> str:
+        present, planned = len(results.levels(column)), len(results.runs[column].cat.categories)
+        return f"{present:,} of " * (present < planned) + pluralise(planned, noun)
+
+    folds, racing = results.runs[FOLD].nunique(), sum(race.runs_spent for race in results.stored_races)
+    return (
+        f"{pluralise(len(results.runs), 'run')}: {some_of('dataset', results.noun)}, "
+        f"{some_of('config_id', 'configuration')}, "
+        f"{pluralise(results.runs['seed'].nunique(), 'seed')}{f', {folds} folds' * (folds > 1)}."
+        + f" The races took {racing:,} more."
+        * bool(racing)
+    )
+
+
+def _importances(results: StoredResults) -> list[Importance]:
+    """Where parameters were searched, and not merely listed."""
+    if results.races or any(len(results.levels(name)) >= MIN_FOR_EXTENTS for name in results.factors):
+        with suppress(SwarmsweepError):
+            return importance.importances(results)
+    return []
+
+
+def _comparisons(results: StoredResults) -> tuple[list[Section], list[tuple[AnsweredComparison, Section]], list[str]]:
+    """A section for each, the primary ones, and the exploratory findings."""
+    sections, primaries, findings = [], [], []
     for number, (spec, is_primary) in enumerate(planned(results, results.declared_comparisons), start=1):
-        section = Section(f"Tests: {heading(spec)}", f"test{number}-{spec.metric}-by-{spec.by}-")
+        title = heading(spec, results.label_of(spec.metric) if spec.metric in results.declared else spec.metric)
+        section = Section(f"Tests: {title}", f"test{number}-{spec.metric}-by-{spec.by}-")
         sections.append(section)
         try:
             comparison = compare(results, spec)
@@ -92,33 +163,17 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[str]]:
         section.sentences = [*(PRIMARY + each for each in primary), *(EXPLORATORY + each for each in others)]
         section.notes = [note for note in comparison.notes if note not in results.notes]
         section.items = [*filter(None, [ranks.chart(comparison)]), *tables(comparison)]
-        if is_primary and len(comparison.runs["level"].unique()) <= MAX_LEVELS_SHOWN:
-            section.items[:0] = _exhibits(results, comparison)
-        selection = f"({heading(spec)}) " * bool(spec.datasets or spec.where or spec.at_evaluations)
-        findings[PRIMARY] += [PRIMARY + selection + " ".join(primary)] if primary else []
-        # That too few data sets cannot decide holds for every comparison alike: the lead says it once.
-        said = any(UNDECIDED in finding for finding in findings[EXPLORATORY])
-        if not selection and (rest := [s for s in others if not (said and s.startswith("Across") and UNDECIDED in s)]):
-            findings[EXPLORATORY].append(EXPLORATORY + " ".join(rest))
+        if is_primary:
+            primaries.append((comparison, section))
+            section.items[:0] = exhibits.of_levels(results, comparison)
+        else:
+            selection = f"({title}) " * bool(spec.datasets or spec.where or spec.at_evaluations)
+            findings.append(selection + comparison.answer.headline)
         if not results.declared_comparisons and comparison.measure.held_out:
             unpaired = tables(compare(results, replace(spec, test="mann_whitney")))[0]
             title = "The same without pairing: Mann-Whitney (exploratory)"
             section.items.append(replace(unpaired, name="mann-whitney", title=title))
-    return sections, [*findings[PRIMARY], *findings[EXPLORATORY]]
-
-
-def _exhibits(results: StoredResults, comparison: Comparison) -> list[Table | Chart]:
-    by, metric, labels = comparison.spec.by, comparison.spec.metric, Labels()
-    chosen = results.select(comparison.spec.datasets, comparison.spec.where)
-    items: list[Table | Chart] = [levels.box(replace(results, runs=comparison.runs), by, metric, labels)]
-    with suppress(SwarmsweepError):  # too large
-        items.insert(0, main_table(results, comparison, labels))
-    with suppress(SwarmsweepError):  # not traced
-        items.append(levels.convergence(chosen, by, metric, labels))
-    if functions := targets.with_known_optimum(chosen):
-        items.append(levels.ecdf(chosen, by, "e_t", labels, None))
-        items.append(targets.table(chosen.select(functions), by, "e_t", targets.FINAL_TARGET, labels))
-    return items
+    return sections, primaries, findings
 
 
 def _best(results: StoredResults) -> list[str]:
@@ -127,30 +182,35 @@ def _best(results: StoredResults) -> list[str]:
     ranked = places.groupby(results.means["config_id"], observed=True)
     complete = ranked.mean()[ranked.size() == ranked.size().max()]
     leaders = complete.index[complete == complete.min()]
-    verb = "ranks first" if len(leaders) == 1 else "tie for first"
+    verb = "ranks best" if len(leaders) == 1 else "tie for first"
     where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else f"on average over the {results.noun}s"
     spread = results.runs.groupby("dataset", observed=True)[[BUDGET, TRAINING, MEMBERS]].nunique().max() > 1
     unequal = [
         word for word, differs in zip(("budget", "training rows", "ensemble size"), spread, strict=True) if differs
     ]
-    text = f"By mean {measure}, {join_names(leaders)} {verb} {where}, which is no test"
+    text = f"By mean {results.label_of(measure)}, {join_names(leaders)} {verb} {where}, which is no test"
     text += f"; the configurations differ in {join_names(unequal)}." if unequal else "."
     if "e_g" in results.measures:
         honest = join_names(f"{score:.3g} on {name}" for name, score in picking.honest_scores(results).items())
         text += " The pick flatters its held-out means."
-        text += f" Picked anew for each seed and judged on other rows, the best has e_g = {honest}." * bool(honest)
+        text += (
+            f" Picked anew for each seed and judged on other rows, the best has a generalisation error of {honest}."
+            * bool(honest)
+        )
     return [text]
 
 
-def _only(results: StoredResults) -> list[str]:
+def _only(results: StoredResults) -> Answer:
     measure = usual_metric([name for name in results.measures if results.means[name].notna().all()])
     errors = join_names(f"{row[measure]:.3g} on {row['dataset']}" for row in results.means.to_dict("records"))
-    return [f"There is one configuration, so nothing to compare. Its mean {measure} is {errors}."]
+    alone = len(results.runs["config_id"].cat.categories) == 1
+    start = "There is one configuration" if alone else f"Only {results.levels('config_id')[0]} has results so far"
+    return Answer(f"{start}, so there is nothing to compare.", (f"Its mean {results.label_of(measure)} is {errors}.",))
 
 
 def _configurations(results: StoredResults, varied: bool) -> Section:
     top = parallel(results)
-    section = Section("Configurations", items=[parallel_figure.chart(top, best=True)])
+    section = Section("Configurations", items=[parallel_figure.chart(top)])
     if len(top.rows) <= MAX_LINES_TO_BRUSH:
         section.brushable = for_browser(top)
     if not varied:
@@ -158,7 +218,7 @@ def _configurations(results: StoredResults, varied: bool) -> Section:
     errors = [name for name in (EITHER_ERROR, "e_g", "e_t") if name in results.measures][:2]
     many = len(results.levels("config_id")) >= MIN_FOR_EXTENTS and len(results.factors) > 1
     if many:
-        section.items.append(parallel_figure.chart(parallel(results, best=False), best=False))
+        section.items.append(parallel_figure.chart(parallel(results, best=False)))
     if "inertia" in results.factors and {"c1", "c2"} & set(results.factors):
         section.items.append(stability.chart(results, summaries.criterion(results)))
     elif len(results.factors) == 1:
@@ -179,26 +239,3 @@ def _summary_tables(results: StoredResults, trivial: pd.DataFrame) -> Section:
     ]
     caption = f"{baselines.RULE} mean_predictor is its squared error, and majority_class its error rate."
     return Section("Summary tables", items=items + [Table.of("scale", "For scale", caption, scale)] * (len(scale) > 0))
-
-
-def _provenance(results: StoredResults) -> Table:
-    with results.database.read() as session:
-        found = reading.provenance(session, results.study.id)
-        rows = [
-            {
-                "host": row.host,
-                "processor": row.cpu,
-                "versions": ", ".join(f"{name} {version}" for name, version in json.loads(row.versions).items()),
-                "method": row.method_version,
-                "kernel": row.kernel_version,
-                "route": row.route or "",
-                "runs": row.runs,
-                "core time": format_duration(row.seconds),
-                "finished (UTC)": f"{format_time(row.first)} to {format_time(row.last)}",
-            }
-            for row in found
-        ]
-    caption = "Who computed the runs."
-    if mixed := sum(row.mixed for row in found):
-        caption += f" {pluralise(mixed, 'run')} began on another processor, route or version: see resumed_from in SQL."
-    return Table.of("provenance", "Provenance", caption, pd.DataFrame(rows))

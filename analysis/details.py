@@ -14,7 +14,7 @@ def seeds(results: StoredResults) -> Table:
     data = results.runs[["run_id", "seed", *results.measures, "iterations_done", "seconds"]]
     if results.runs[FOLD].any():
         data.insert(2, "fold", results.runs[FOLD])
-    return Table.of("seeds", "Seeds", "", data)
+    return Table.of("seeds", "Runs", "The final measures of each run.", data)
 
 
 def of_run(results: StoredResults) -> list[Table]:

@@ -25,6 +25,7 @@ def result_tables(session: Session, name: str, for_spreadsheet: bool = False) ->
     studies.find(session, name)
     kinds = _NAMES | columns.parameters(session) | dict.fromkeys(columns.measures(session), "float")
     kinds |= {"overflowed": "bool", "seconds": "float", "iterations_done": "int", "evaluations_done": "int"}
+    kinds |= {"phase": "str", "tuning": "str", "race_round": "int"}
     schema = pa.schema({column: _TYPES[kind] for column, kind in kinds.items()})
     yield schema.empty_table()
     for chunk in bulk.chunks(reading.results_view(session, name, kinds)):
@@ -76,7 +77,7 @@ def export(database: Database, name: str, folder: Path, suffix: str, traces: boo
     with ExitStack() as writing:
         with database.snapshot() as session:
             study = studies.find(session, name)
-            run_ids = [row.run_id for row in reading.finished_runs(session, study.id)]
+            run_ids = reading.finished_run_ids(session, study.id)
             staging = writing.enter_context(writer.folder(folder, FileSet.of(f"{suffix} export", study, run_ids)))
             _write(result_tables(session, name, suffix == "csv"), staging / names[0])
         if traces:

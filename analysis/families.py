@@ -38,12 +38,17 @@ def planned(results: Results, declared: Sequence[ComparisonSpec]) -> list[tuple[
     return plan + [(ComparisonSpec(TUNING, first), False)] * bool(winners and alone != [TUNING])
 
 
+def decided_across(comparison: Comparison) -> bool:
+    """Whether there are enough data sets for the tests across them to be the primary ones."""
+    tests = comparison.across
+    return bool(len(tests) and tests["n"].min() >= needed("signed_rank", len(tests), comparison.spec))
+
+
 def split_sentences(comparison: Comparison, is_primary: bool) -> tuple[list[str], list[str]]:
-    """The primary sentences, and the others. The tests across data sets are primary if there are enough of these."""
+    """The primary sentences, and the others."""
     within, omnibus, across = within_datasets(comparison), all_levels_at_once(comparison), across_datasets(comparison)
     if not is_primary:
         return [], [*within, *omnibus, *across]
-    tests = comparison.across
-    if len(tests) and tests["n"].min() >= needed("signed_rank", len(tests), comparison.spec):
+    if decided_across(comparison):
         return across, [*within, *omnibus]
     return within, [*omnibus, *across]

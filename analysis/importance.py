@@ -1,4 +1,4 @@
-"""Which parameters matter: each one's and each pair's share of a measure's variance over the space that was searched."""
+"""Which parameters matter: each one's and each pair's share of a measure's variance over the searched space."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -128,7 +128,8 @@ def _analysed(sample: Sample, scale: str | None) -> Importance | None:
     centre, spread = y.mean(), y.std() or 1
     data = sample.x, (y - centre) / spread, sample.blocks, sample.repeats / sample.repeats.min()
     order, axes = np.random.default_rng(0).permutation(len(y)), [each.axis for each in sample.dimensions]
-    fitted = Surrogate(axes, *(each[order[:MAX_TO_FIT]] for each in data)).fitted(passes=12)
+    x, y, blocks, repeats = (each[order[:MAX_TO_FIT]] for each in data)
+    fitted = Surrogate(axes, x, y, blocks, repeats).fitted(passes=12)
     x, y, blocks, repeats = (each[order[:MAX_OBSERVATIONS]] for each in data)
     found = effects(model := replace(fitted, x=x, y=y, blocks=blocks, repeats=repeats))
     offset = (y - model.kernel(x, x) @ np.linalg.solve(model.covariance, y)).mean()
@@ -155,8 +156,8 @@ def caption(found: Sequence[Importance]) -> str:
     )
     poor = [each.title for each in found if each.fit < POOR_FIT]
     return (
-        f"From a Gaussian process fitted to {metrics} over the parameters' ranges.{scale} R² is that of its predictions "
-        "for points that it was not shown."
+        f"From a Gaussian process fitted to {metrics} over the parameters' ranges.{scale} R² is that of its "
+        "predictions for points that it was not shown."
         + f" It is below {POOR_FIT} on {join_names(poor)}, so those shares say little."
         * bool(poor)
     )
@@ -176,3 +177,17 @@ def table(found: Sequence[Importance], least: float = 0.02) -> Table:
         f"Pairs below {least:.0%} are only in the CSV form. {caption(found)}"
     )
     return Table.of("importance", "Which parameters matter", text, data, shown)
+
+
+def headline(found: Sequence[Importance]) -> str:
+    if not (trusted := [each for each in found if each.fit >= POOR_FIT]):
+        return "The results are too noisy to say which parameters matter."
+    shares = pd.concat(each.shares() for each in trusted).groupby("effect")["share"].sum() / len(trusted)
+    first, *others = shares.drop(REST, errors="ignore").nlargest(3).items()
+    scope = (
+        f"on {trusted[0].title}"
+        if len(trusted) == 1
+        else f"on average over the {len(trusted)} cases that the model fits"
+    )
+    then = f" Next: {join_names(f'{name} with {share:.0%}' for name, share in others)}." * bool(others)
+    return f"{first[0]} matters most, with {first[1]:.0%} of the variance {scope}.{then}"

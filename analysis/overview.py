@@ -32,6 +32,11 @@ class StudyState:
         return tuning.progress_table(tuning.states(self.races))
 
     @property
+    def other_failures(self) -> int:
+        """Failed runs whose causes are too many to list."""
+        return self.progress.failed - sum(each.runs for each in self.failures)
+
+    @property
     def state(self) -> str:
         if not self.progress.open:
             return "failed" if self.progress.failed else "done"

@@ -37,23 +37,24 @@ def _split(settings: Settings) -> str:
     return f"a {'stratified' if kind == 'stratified' else 'random'} split for each seed, {share:.0%} for training{end}"
 
 
-def describe(results: Results) -> str:
+def describe(results: Results, races: bool = True) -> str:
     runs, settings, others = results.runs, results.settings, ""
     if results.outside and "run_id" in runs:
         theirs, runs = runs[runs["run_id"].isna()], runs[runs["run_id"].notna()]
         budget = f"{span(theirs[BUDGET])} evaluations" if theirs[BUDGET].notna().all() else "an unknown budget"
         sizes = span(theirs.groupby(CELL, observed=True).size())
         others = f" From another program: {join_names(results.outside)}, with {sizes} runs of {budget}."
-    text = f"Each {'of our levels' if others else 'level'} has {span(runs.groupby(CELL, observed=True).size())} runs"
+    each = "Each of our configurations" if others else "Each configuration"
+    text = f"{each} has {span(runs.groupby(CELL, observed=True).size())} runs"
     if runs[FOLD].max() > 0:
         text += f" ({span(runs[runs['seed'] >= 0].groupby(CELL, observed=True)['seed'].nunique())} seeds, with folds)"
     text += f" of {span(runs[BUDGET])} evaluations." if runs[BUDGET].notna().any() else "."
     if splits := dict.fromkeys(_split(each) for each in settings if "split" in each):
-        text += f" Data sets use {'; or '.join(splits)}."
+        text += f" The protocol is {' or, by data set, '.join(splits)}."
     if bounds := dict.fromkeys(_BOUNDS[each["bound_handling"]] for each in settings if "bound_handling" in each):
         text += (
             f" Functions have {span(runs[DIMENSIONS])} dimensions, and a point beyond a bound is {' or '.join(bounds)}."
         )
-    if TUNING in runs and TUNED in results.levels(TUNING):
+    if races and TUNING in runs and TUNED in results.levels(TUNING):
         text += f" {tuning.describe(results.races)}".rstrip()
     return text + others

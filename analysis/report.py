@@ -3,9 +3,11 @@
 import base64
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
+from swarmsweep.analysis import glossary
 from swarmsweep.analysis.contents import Chapter
 from swarmsweep.analysis.figures.chart import FIGURE_FORMATS, Chart
 from swarmsweep.analysis.output import FileSet, Writer
@@ -20,12 +22,29 @@ def prepare(environment: jinja2.Environment) -> jinja2.Environment:
 
 
 def _items(chapters: list[Chapter]) -> Iterator[tuple[str, Table | Chart]]:
-    """Each table and figure with its files' stem, which holds no text of the user's."""
     for each in chapters:
         prefix = f"{each.results.name}-" if len(chapters) > 1 else ""
-        yield prefix + each.provenance.name, each.provenance
-        for section in each.sections:
-            yield from ((prefix + section.prefix + item.name, item) for item in section.items)
+        yield from ((prefix + stem, item) for stem, item in each.items)
+
+
+def _terms(chapter: Chapter) -> dict[Any, dict[str, str]]:
+    """What to explain after each part. Sections are folded, so each explains all that the open parts have not."""
+    known, found, earlier = glossary.meanings(chapter.results), {}, set[str]()
+    for part, texts in (
+        (
+            "answer",
+            [*map(str, chapter.answers), *chapter.results.notes, chapter.figure.caption if chapter.figure else ""],
+        ),
+        ("table", [chapter.main_table.caption if chapter.main_table else ""]),
+        ("methods", [chapter.methods]),
+    ):
+        found[part] = glossary.explained(texts, known, earlier)
+        earlier |= found[part].keys()
+    folded: dict[Any, list[str]] = {
+        "findings": chapter.findings,
+        **{place: each.texts for place, each in enumerate(chapter.sections)},
+    }
+    return {**found, **{part: glossary.explained(texts, known, earlier) for part, texts in folded.items()}}
 
 
 def write_page(title: str, lead: str, chapters: list[Chapter], missing: list[str], folder: Path, force: bool) -> Path:
@@ -43,6 +62,8 @@ def write_page(title: str, lead: str, chapters: list[Chapter], missing: list[str
             item.save(staging, stem)
             if isinstance(item, Chart):
                 images[item] = base64.b64encode((staging / f"{stem}.svg").read_bytes()).decode()
-        text = page.render(title=title, lead=lead, chapters=chapters, missing=missing, stems=stems, images=images)
+        text = page.render(
+            title=title, lead=lead, chapters=chapters, missing=missing, stems=stems, images=images, terms_of=_terms
+        )
         (staging / "index.html").write_text(text, "utf-8")
     return folder / "index.html"

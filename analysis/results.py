@@ -111,7 +111,7 @@ class Results:
         """What a reader must know before trusting any figure from these runs."""
         notes = list(self.missing_notes)
         if self.mixes_encodings:
-            notes.append("Each encoding has its own unit for e_t and e_g, so encodings are ranked by error_rate.")
+            notes.append("Each encoding has its own unit for squared errors, so encodings are ranked by error_rate.")
         if overflowed := int((self.runs.get("overflowed", pd.Series()) == 1).sum()):
             notes.append(f"{pluralise(overflowed, 'run')} overflowed or diverged. They are kept, each with its best.")
             if np.isinf(self.runs[self.measures]).any(axis=None):
@@ -284,6 +284,9 @@ def load(database: Database, name: str) -> StoredResults:
         negative = set(runs["dataset"][runs["e_t"] < -BELOW_OPTIMUM])
         ids = {cell.dataset: cell.dataset_id for cell in cells if cell.dataset in negative}
         beaten = [name for name, key in ids.items() if load_dataset(session, key).optimum is not None]
+        causes = progress.failures(session, study.id) if runs.empty else ()
+    if causes and not counts.open:
+        raise SwarmsweepError(f"{name} has no results, since its runs failed: {causes[0].cause}")
     if runs.empty:
         raise NoResultsError(f"{name} has no results yet. `swarmsweep status` shows how far it is.")
 
@@ -310,6 +313,9 @@ def load(database: Database, name: str) -> StoredResults:
         missing_notes.append(
             f"The study is unfinished: {unfinished:,} of its {counts.total:,} runs have no result yet."
         )
+    for column, noun in (("dataset", "on"), ("config_id", "with")):
+        if absent := runs[column].cat.categories.difference(runs[column].unique(), sort=False).tolist():
+            missing_notes.append(f"No run has finished {noun} {join_names(absent)}.")
     if counts.failed:
         missing_notes.append(
             f"{pluralise(counts.failed, 'run')} failed and cannot be counted; `status` gives the causes."

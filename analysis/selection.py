@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from swarmsweep.analysis import traces
-from swarmsweep.analysis.parallel import PLACE_DIGITS, Parallel
+from swarmsweep.analysis.parallel import Parallel
 from swarmsweep.analysis.results import CELL, StoredResults
 from swarmsweep.analysis.summaries import extent
 from swarmsweep.analysis.table import Table
@@ -18,19 +18,27 @@ from swarmsweep.db.columns import USUAL_TRACES
 CURVE_POINTS = 48
 
 
-def brushed(plot: Parallel, brushes: Mapping[str, tuple[float, float]]) -> Array:
-    """Which lines pass through every range. A range is of places on its axis, from 0 to 1."""
+Brush = tuple[float, float] | frozenset[str]  # a range of numbers, or some names
+
+
+def brushed(plot: Parallel, brushes: Mapping[str, Brush]) -> Array:
+    """Which lines pass through the brush of every axis that the plot has."""
     chosen = np.ones(len(plot.rows), bool)
     for axis in plot.axes:
-        if axis.name in brushes:
-            low, high = brushes[axis.name]
-            chosen &= (low <= axis.places.round(PLACE_DIGITS)) & (axis.places.round(PLACE_DIGITS) <= high)
+        brush = brushes.get(axis.name)
+        if isinstance(brush, frozenset) and axis.named:
+            chosen &= np.isin(axis.values, list(brush))
+        elif isinstance(brush, tuple) and not axis.named:
+            chosen &= (brush[0] <= axis.values) & (axis.values <= brush[1])
     return chosen
 
 
 def marked(plot: Parallel, chosen: Array) -> Parallel:
     """The plot with a selection, if there is one, in colour."""
-    return plot if chosen.all() else replace(plot, highlighted=chosen, extreme=plot.extreme & chosen)
+    if chosen.all():
+        return plot
+    colours = f"The {chosen.sum():,} that were selected by hand are in colour."
+    return replace(plot, highlighted=chosen, extreme=np.zeros_like(chosen), coloured="selected", colours=colours)
 
 
 def runs_of(results: StoredResults, plot: Parallel, chosen: Array) -> StoredResults:
@@ -59,12 +67,14 @@ def tables(results: StoredResults, plot: Parallel, chosen: Array) -> list[Table]
     lines = plot.rows[chosen].drop(columns="place")
     return [
         Table.of("selection", "The selection", caption, pd.DataFrame(rows)),
-        Table.of("configurations", "Selected configurations", "Means over seeds.", lines),
+        Table.of(
+            "configurations", "Selected configurations", "Each selected configuration's means over its runs.", lines
+        ),
     ]
 
 
 def curve_units(results: StoredResults) -> dict[str, str]:
-    return {name: results.declared[name].unit for name in USUAL_TRACES}
+    return {name: results.declared[name].unit for name in USUAL_TRACES if name in results.measures}
 
 
 def median_curves(results: StoredResults) -> dict[str, Any]:

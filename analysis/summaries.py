@@ -55,13 +55,16 @@ def mean_table(results: Results, measure: str, trivial: pd.Series | None = None)
                 [text[: MAX_ROWS - 1], pd.DataFrame([beside], [TRIVIAL], text.columns), text[MAX_ROWS - 1 :]]
             )
         )
-    caption = f"Mean (standard deviation) over seeds.{f' The {declared.best} on each data set is in bold.' * contest}"
-    if len(text) > MAX_ROWS:
-        caption += f" Shown are the first {MAX_ROWS} of {len(text):,} rows; the CSV form has all."
+    caption = f"{results.title_of(measure)}: the mean over runs, and in brackets the standard deviation."
+    caption += f" The {declared.best} on each {results.noun} is in bold." * contest
+    omission = f"These are the first {MAX_ROWS} of {len(text):,} rows; the CSV form has all." * (len(text) > MAX_ROWS)
+    caption = f"{caption} {omission}".rstrip()
     rows = [[str(name), *row] for name, row in zip(text.index, text.fillna("").to_numpy().tolist(), strict=True)]
     header, places = [index, *map(str, text.columns)], np.argwhere(bold.eq(True).to_numpy()).tolist()
     bold_cells = {(row, column + 1) for row, column in places if text.index[row] != TRIVIAL}
-    return Table(f"mean-{measure}", results.title_of(measure), caption, data, header, rows[:MAX_ROWS], bold_cells)
+    return Table(
+        f"mean-{measure}", results.title_of(measure), caption, data, header, rows[:MAX_ROWS], bold_cells, omission
+    )
 
 
 def criterion(results: Results) -> str:
@@ -92,7 +95,7 @@ def extremes(results: Results, best: bool) -> pd.DataFrame:
 def extremes_table(results: Results, best: bool) -> Table:
     flattered = [name for name in results.measures if best and (results.declared[name].held_out or name == "e_v")]
     data = extremes(results, best).drop(columns=["config_id", *flattered])
-    word, caption = "best" if best else "worst", f"By mean {criterion(results)}."
+    word, caption = "best" if best else "worst", f"Ranked by mean {results.label_of(criterion(results))}."
     if best and "e_g" in results.measures:
         data["e_g when picked on other rows"] = (
             data["dataset"].astype(str).map(picking.honest_scores(results).to_dict())
@@ -118,6 +121,7 @@ def extents_table(results: Results, best: bool) -> Table:
     return Table.of(
         f"{word}-extents",
         f"Where the {word} {SHARE:.0%} lie",
-        f"The extent of each factor over the {word} {SHARE:.0%} of configurations, by mean {criterion(results)}.",
+        f"The extent of each factor over the {word} {SHARE:.0%} of configurations, "
+        f"by mean {results.label_of(criterion(results))}.",
         pd.DataFrame(rows, columns=["dataset", *results.factors]),
     )

@@ -23,12 +23,14 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     bold: Collection[tuple[int, int]] = ()
+    omission: str = ""  # a sentence, if `rows` leave some of `data` out
 
     @classmethod
     def of(cls, name: str, title: str, caption: str, data: pd.DataFrame, shown: pd.DataFrame | None = None) -> "Table":
         shown = data if shown is None else shown
         rows = [[format_number(value) for value in row] for row in shown.astype(object).to_numpy().tolist()]
-        return cls(name, title, caption, data, [str(column) for column in shown.columns], rows)
+        omission = f"These are {len(rows):,} rows; the CSV form has all {len(data):,}." * (len(rows) < len(data))
+        return cls(name, title, caption, data, [str(column) for column in shown.columns], rows, omission=omission)
 
     @property
     def numeric(self) -> list[bool]:
@@ -44,7 +46,7 @@ class Table:
     def markdown(self) -> str:
         lines = self._lines(_markdown_text, "**%s**")
         lines.insert(1, ["--:" if right else "---" for right in self.numeric])
-        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{self.omission}\n" * bool(self.omission)
 
     def csv(self) -> str:
         data = self.data.rename(columns=escape_formula)
@@ -57,8 +59,9 @@ class Table:
         """A bare tabular, which needs no package."""
         header, *rows = (" & ".join(line) + r" \\" for line in self._lines(latex_text, r"\textbf{%s}"))
         columns = "".join("r" if right else "l" for right in self.numeric)
+        rows += [r"\hline"] + [rf"\multicolumn{{{len(columns)}}}{{l}}{{{self.omission}}} \\"] * bool(self.omission)
         return "\n".join(
-            [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
+            [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\end{tabular}", ""]
         )
 
     @property
@@ -90,7 +93,7 @@ def latex_text(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9 .,()=+-]*", text):
         from pylatexenc.latexencode import unicode_to_latex
 
-        text = unicode_to_latex(text, unknown_char_policy="replace", unknown_char_warning=False)
+        text = unicode_to_latex(text, unknown_char_policy="keep", unknown_char_warning=False)
         text = text.replace("|", r"\textbar{}").replace("''", "'{}'")
     return f"{{{text}}}" if text.startswith(("[", "*")) else text  # or a row's end would take it as its option
 

@@ -99,7 +99,8 @@ def progress_table(races: Sequence[RaceState]) -> Table:
             row["leader"] = race.named(last.leader)
         rows.append(row)
     metrics = join_names(dict.fromkeys(name for race in races for name in race.metrics))
-    caption = f"Each race, with the survivors of its last finished round. Best so far is the leader's mean {metrics}. {FLATTERED}"
+    caption = "Each race, with the survivors of its last finished round. "
+    caption += f"Best so far is the leader's mean {metrics}. {FLATTERED}"
     return _table("races", "Races", caption, rows)
 
 

@@ -107,7 +107,7 @@ def has_primary_finding(frame: pd.DataFrame) -> bool:
     said = [
         s for spec, primary in plan if primary for s in families.split_sentences(compare_levels(results, spec), True)[0]
     ]
-    return any("gives a lower" in each or "differs by" in each for each in said)
+    return any("gives a lower" in each or " differ in " in each.partition(";")[0] for each in said)
 
 
 def across(studies: int, weights: Sequence[float], datasets: int = 10) -> Iterator[tuple[bool, bool, bool]]:

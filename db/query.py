@@ -1,10 +1,14 @@
 """Users' own SQL, which can read and never write."""
 
 import math
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from swarmsweep.core.errors import SwarmsweepError
@@ -29,6 +33,8 @@ _HARMLESS = [
     *("random", "random_normal", "gen_random_uuid", "clock_timestamp", "timeofday", "system", "bernoulli"),
     *("pg_database_size", "pg_relation_size", "pg_total_relation_size", "pg_table_size", "pg_indexes_size"),
 ]
+_TIME_LIMIT = "SELECT set_config('statement_timeout', %s, true)"
+_QUOTED = re.compile(r"""'[^']*'|--.*|(?s:/\*.*?\*/)|`[^`]*`|\[[^\]]*\]|"((?:[^"]|"")*)\"""")
 _READ_ONLY = "only one query can be run, and it can only read"
 
 
@@ -49,8 +55,10 @@ def query(database: Database, sql: str, seconds: float | None = None, guest: boo
             _refuse_side_effects(session, sql)
         try:
             with (_postgres_cursor if session.postgres else _sqlite_cursor)(session, sql, seconds) as cursor:
-                first = cursor.fetchmany(FETCH_ROWS)
-                yield Rows([column[0] for column in cursor.description or ()], _all_rows(cursor, first))
+                fetch = partial(_fetch, session, cursor, seconds and time.monotonic() + seconds)
+                first = fetch()
+                rows = chain.from_iterable(chain([first], iter(fetch, [])))
+                yield Rows([column[0] for column in cursor.description or ()], rows)
         except session.driver.Error as error:
             raise SwarmsweepError(f"The query failed: {_cause(error)}") from None
 
@@ -75,10 +83,17 @@ def _refuse_side_effects(session: Session, sql: str) -> None:
         )
 
 
-def _all_rows(cursor: Any, chunk: list[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
-    while chunk:
-        yield from chunk
-        chunk = cursor.fetchmany(FETCH_ROWS)
+def _fetch(session: Session, cursor: Any, deadline: float | None) -> list[tuple[Any, ...]]:
+    if deadline and session.postgres:  # there each fetch is a statement, with a time limit of its own
+        session.driver.cursor().execute(_TIME_LIMIT, (str(max(1, round(1000 * (deadline - time.monotonic())))),))
+    return list(cursor.fetchmany(FETCH_ROWS))
+
+
+def plain(value: Any) -> Any:
+    """The same number or text from either database."""
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    return value.hex() if isinstance(value, bytes | memoryview) else value
 
 
 def _cause(error: Any) -> str:
@@ -87,7 +102,7 @@ def _cause(error: Any) -> str:
     if isinstance(error, sqlite3.Error):
         refused = any(sign in str(error) for sign in ("authoriz", "one statement", "readonly", "cannot modify"))
         return _READ_ONLY if refused else str(error)
-    if error.pgcode in ("42P11", "25006"):  # not a single query; a write
+    if error.pgcode in ("42P11", "25006") or "trigger" in (error.diag.message_hint or ""):  # no single query; writes
         return _READ_ONLY
     return " ".join(filter(None, [error.diag.message_primary or str(error), error.diag.message_hint]))
 
@@ -97,7 +112,7 @@ def _postgres_cursor(session: Session, sql: str, seconds: float | None) -> Itera
     """A PL/pgSQL cursor takes exactly one statement, so no COMMIT can end the read-only transaction."""
     cursor = session.driver.cursor()
     cursor.execute("SET TRANSACTION READ ONLY")
-    cursor.execute("SELECT set_config('statement_timeout', %s, true)", (str(round(1000 * (seconds or 0))),))
+    cursor.execute(_TIME_LIMIT, (str(round(1000 * (seconds or 0))),))
     cursor.execute("SELECT set_config('swarmsweep.query', %s, true)", (sql,))
     cursor.execute(
         """DO $$ DECLARE answer refcursor = 'answer';
@@ -119,7 +134,14 @@ def _sqlite_cursor(session: Session, sql: str, seconds: float | None) -> Iterato
     deadline = time.monotonic() + (seconds or math.inf)
     connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)  # it also lets Ctrl-C through
     try:
+        # SQLite takes an unknown name in double quotes for a text, but not one in backticks.
+        if (strict := _QUOTED.sub(_in_backticks, sql)) != sql and not sql.lstrip().lower().startswith("explain"):
+            connection.execute(f"EXPLAIN {strict}").close()
         yield connection.execute(sql)
     finally:
         connection.set_authorizer(None)
         connection.set_progress_handler(None, 0)
+
+
+def _in_backticks(match: re.Match[str]) -> str:
+    return match[0] if match[1] is None else "`" + match[1].replace('""', '"').replace("`", "``") + "`"

@@ -62,6 +62,12 @@ def finished_runs(session: Session, study_id: int) -> Result:
     )
 
 
+def finished_run_ids(session: Session, study_id: int) -> list[str]:
+    return list(
+        session.run("SELECT run_id FROM study_run WHERE study_id = :id AND state = 'done'", id=study_id).scalars()
+    )
+
+
 def scores(
     session: Session, setup_ids: list[str], seeds: range, fold: int, measure: str
 ) -> dict[tuple[str, int], float | None]:

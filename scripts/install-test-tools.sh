@@ -8,6 +8,7 @@ PATH=$PATH:$PWD/.tools/bin:/usr/sbin
 installed() {
     case $1 in
         postgresql) .venv/bin/python -c 'import swarmsweep.services.programs as p; p.postgres_programs()' ;;
+        iproute2) command -v ip ;;
         docker-compose) command -v docker-compose || docker compose version ;;
         *) command -v "$1" ;;
     esac >/dev/null 2>&1
@@ -41,11 +42,11 @@ from_conda_forge() {
 }
 
 # A step that fails leaves its packages to the next one, and in the end to the message below.
-from_debian postgresql redis-server chromium strace pgbouncer openssl
+from_debian postgresql redis-server chromium strace pgbouncer openssl iproute2
 from_conda_forge postgresql redis-server docker-compose
 from_debian docker-compose
 
-still_missing=$(missing postgresql redis-server chromium strace pgbouncer openssl docker-compose)
+still_missing=$(missing postgresql redis-server chromium strace pgbouncer openssl iproute2 docker-compose)
 if [[ -n $still_missing ]]; then
     cat >&2 <<MESSAGE
 The tests need programs that could not be installed: $still_missing

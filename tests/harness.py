@@ -86,7 +86,7 @@ class User:
         self.db = settings.get("db", str(folder / "swarmsweep.db"))
         self.environment = dict(os.environ)
         self.set(**settings)
-        self._started = []
+        self.started = []
 
     def set(self, **settings):
         self.environment |= {f"SWARMSWEEP_{name.upper()}": str(value) for name, value in settings.items()}
@@ -95,7 +95,7 @@ class User:
         return self
 
     def __exit__(self, *_):
-        for process in self._started:
+        for process in self.started:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
@@ -135,7 +135,7 @@ class User:
 
     def start(self, *arguments):
         """In the background, in a process group of its own as under a shell. `.log` has its output."""
-        log = self.folder / f"process{len(self._started)}.log"
+        log = self.folder / f"process{len(self.started)}.log"
         with log.open("w") as file:
             process = subprocess.Popen(
                 [COMMAND, *map(str, arguments)],
@@ -147,7 +147,7 @@ class User:
                 process_group=0,
             )
         process.log = log
-        self._started.append(process)
+        self.started.append(process)
         return process
 
     def worker(self, *arguments, slots=1):

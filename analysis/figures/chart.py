@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -16,11 +17,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from swarmsweep.analysis.figures import fonts
 from swarmsweep.core.errors import SwarmsweepError
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
 COLUMN_INCHES, PAGE_INCHES = 3.4, 7.0
 MAX_PANELS = 24
+LETTERS_PER_INCH = 12  # of a title, with room for the axes' labels
+LABEL_LETTERS = 24
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -50,8 +54,12 @@ _TIMELESS: Any = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {
 
 
 @contextmanager
-def _styled() -> Iterator[None]:
-    with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # missing glyphs, no data
+def _styled(more: Any = None) -> Iterator[None]:
+    with (
+        _DRAWING,
+        matplotlib.rc_context(_STYLE | (more or {})),
+        warnings.catch_warnings(action="ignore"),
+    ):  # missing glyphs, no data
         yield
 
 
@@ -76,21 +84,29 @@ class Chart:
     caption: str
     draw: Callable[[], Figure]
 
-    def figure(self) -> Figure:
+    def _drawn(self) -> tuple[Figure, dict[str, Any]]:
+        """With the style that its letters need."""
         with _styled():
             figure = self.draw()
+        if style := fonts.style_for(figure):
+            with _styled(style):
+                figure = self.draw()
         figure.caption = self.caption
-        return figure
+        return figure, style
+
+    def figure(self) -> Figure:
+        return self._drawn()[0]
 
     def render(self, formats: Sequence[str] = FIGURE_FORMATS) -> dict[str, bytes]:
-        files = {}
-        with _styled():
-            figure = self.draw()
+        (figure, style), files = self._drawn(), {}
+        with _styled(style):
             if engine := figure.get_layout_engine():
                 engine.execute(figure)  # once, and not again for each format
                 figure.set_layout_engine(None)
             for suffix in formats:
-                figure.savefig(stream := io.BytesIO(), format=suffix, metadata=_TIMELESS[suffix])
+                matplotlib.figure.Figure.savefig(
+                    figure, stream := io.BytesIO(), format=suffix, metadata=_TIMELESS[suffix]
+                )
                 files[suffix] = stream.getvalue()
         return files
 
@@ -107,13 +123,19 @@ class Chart:
             path.write_bytes(content)
 
 
+def wrapped(text: str, width: int) -> str:
+    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+
+
 def panels(titles: Sequence[str], x_label: str, y_label: str, most_columns: int = 4) -> tuple[Figure, list[Axes]]:
     """One column wide for one panel, and a page wide for more."""
     count = len(titles)
     columns = min(most_columns, count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4)
     rows = math.ceil(count / columns)
     size = (COLUMN_INCHES, 2.8) if count == 1 else (PAGE_INCHES, 0.8 + (1.9 if columns < 4 else 1.45) * rows)
-    figure = Figure(size, layout="constrained")
+    titles = [wrapped(title, int(LETTERS_PER_INCH * size[0] / columns)) for title in titles]
+    extra = rows * 0.13 * max(title.count("\n") for title in titles)
+    figure = Figure((size[0], size[1] + extra), layout="constrained")
     axes = [figure.add_subplot(rows, columns, index + 1, title=title) for index, title in enumerate(titles)]
     if count == 1:
         axes[0].set(xlabel=x_label, ylabel=y_label)
@@ -145,8 +167,9 @@ def log_scale(axes: Axes, which: str, ticks: int = 6) -> None:
 
 def legend(figure: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
     """Above the panels, in as many columns as the labels leave room for."""
+    entries = [(wrapped(label, 2 * LABEL_LETTERS), style) for label, style in entries]
     handles = [Line2D([], [], **style) for _, style in entries]
-    widest = 0.5 + 0.055 * max(len(label) for label, _ in entries)
+    widest = 0.5 + 0.055 * max(len(line) for label, _ in entries for line in label.split("\n"))
     rows = math.ceil(len(entries) / max(1, int(figure.get_figwidth() / widest)))
     columns = math.ceil(len(entries) / rows)
     figure.legend(handles, [label for label, _ in entries], loc="outside upper center", ncols=columns, columnspacing=1)

@@ -33,7 +33,7 @@ def featured(results: StoredResults) -> tuple[dict[str, pd.DataFrame], str]:
     place = rank_in_dataset(results, measure)
     last = place.groupby(means["dataset"], observed=True).transform("max")
     picks = {"best": place == 1, "middle": place == (last + 1) // 2, "worst": place == last}
-    how = f" Shown: each data set's best, middle and worst configuration by mean {measure}."
+    how = f" Shown: each data set's best, middle and worst configuration by mean {results.label_of(measure)}."
     return {f"{word} configuration": means[rows] for word, rows in picks.items()}, how
 
 
@@ -77,7 +77,10 @@ def errors(results: StoredResults) -> Chart:
             axes.plot(x, median, style, color=colour)
 
     entries = [(name, {"color": "black", "linestyle": style}) for name, style in styles.items()]
-    caption = f"The median over seeds, in a band between the quartiles.{featured(results)[1]}"
+    caption = (
+        f"{' and '.join(f'{results.label_of(name)} ({name})' for name in styles).capitalize()} against the evaluations "
+        f"spent: the median over runs, in a band between the quartiles.{featured(results)[1]}"
+    )
     return Chart(
         "errors",
         "Training and generalisation error",
@@ -100,7 +103,10 @@ def per_seed(results: StoredResults, name: str) -> Chart:
             axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.3, alpha=0.25))
             axes.plot(x, traces.quartiles(values)[1], color=colour, linewidth=1.5, zorder=3)
 
-    caption = f"A thin line for each seed (at most {MAX_SEED_LINES}), and their median.{featured(results)[1]}"
+    caption = (
+        f"{results.title_of(name)} against the evaluations spent: a thin line for each run (at most {MAX_SEED_LINES}), "
+        f"and their median.{featured(results)[1]}"
+    )
     return Chart(
         name, f"{name.capitalize()} over training", caption, lambda: _over_training(results, name, draw, [], log)
     )

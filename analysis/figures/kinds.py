@@ -76,7 +76,7 @@ KINDS: dict[str, Callable[[StoredResults, Options], Chart]] = {
     "box": _box,
     "ecdf": lambda results, o: levels.ecdf(*o.of_levels(results, traced=True), o.target),
     "ranks": _ranks,
-    "parallel": lambda results, o: parallel.chart(parallel_records(results, o.metric, o.share, o.best), o.best),
+    "parallel": lambda results, o: parallel.chart(parallel_records(results, o.metric, o.share, o.best)),
     "errors": lambda results, _: curves.errors(results),
     "diversity": lambda results, _: curves.per_seed(results, results.measure("diversity")),
     "trace": lambda results, o: curves.per_seed(results, o.measure(results)),

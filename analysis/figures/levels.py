@@ -10,7 +10,17 @@ from matplotlib.axes import Axes
 
 from swarmsweep.analysis import protocol, targets, traces
 from swarmsweep.analysis.compare import strata
-from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, Figure, legend, log_scale, panels
+from swarmsweep.analysis.figures.chart import (
+    COLOURS,
+    LABEL_LETTERS,
+    MAX_PANELS,
+    Chart,
+    Figure,
+    legend,
+    log_scale,
+    panels,
+    wrapped,
+)
 from swarmsweep.analysis.labels import Labels
 from swarmsweep.analysis.results import Results
 from swarmsweep.core.errors import SwarmsweepError
@@ -91,7 +101,8 @@ def box(results: Results, by: str, metric: str, labels: Labels) -> Chart:
     def draw() -> Figure:
         figure, parts = layout.panels(results.label_of(metric), "")
         rows = figure.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
-        figure.set_figheight(max(figure.get_figheight(), 0.5 + rows * (0.6 + 0.14 * len(layout.levels))))
+        lines = 1 + max(wrapped(labels.of(level), LABEL_LETTERS).count("\n") for level in layout.levels)
+        figure.set_figheight(max(figure.get_figheight(), 0.5 + rows * (0.6 + 0.14 * len(layout.levels) * lines)))
         for axes, _, by_level in parts:
             finite = np.concatenate([runs[metric][np.isfinite(runs[metric])] for runs in by_level.values()])
             log = (finite > 0).any() and finite.min() >= 0 and finite.max() > LOG_RATIO * finite[finite > 0].min()
@@ -120,7 +131,9 @@ def box(results: Results, by: str, metric: str, labels: Labels) -> Chart:
                         capprops={"linewidth": 0.6},
                     )
             first = axes.get_subplotspec().is_first_col()  # type: ignore[union-attr]
-            axes.set_yticks(range(len(layout.levels)), [labels.of(level) * first for level in layout.levels])
+            axes.set_yticks(
+                range(len(layout.levels)), [wrapped(labels.of(level), LABEL_LETTERS) * first for level in layout.levels]
+            )
             axes.set_ylim(len(layout.levels) - 0.4, -0.6)
             if log:
                 log_scale(axes, "x", 4)
@@ -130,8 +143,7 @@ def box(results: Results, by: str, metric: str, labels: Labels) -> Chart:
 
     caption = (
         f"{results.title_of(metric)} at the end of each run, by {by}. A box spans the quartiles, with the median in "
-        "it, "
-        "and whiskers reach the extremes. A value beyond an axis, such as 0 on a log scale, is drawn at its end. "
+        "it, and whiskers reach the extremes. A value beyond an axis, such as 0 on a log scale, is drawn at its end. "
         f"{protocol.describe(results)}{layout.omission}"
     )
     return Chart("box", "Spread over runs", caption, draw)
@@ -162,8 +174,7 @@ def ecdf(results: Results, by: str, metric: str, labels: Labels, target: float |
 
     which = "51 targets from 100 down to 1e-8" if target is None else f"the target {target:g}"
     caption = (
-        f"The share of pairs of a run and a target for which {stored.source_of(metric, stored.datasets[0])} has "
-        "reached "
+        f"The share of pairs of a run and a target in which the {stored.label_of(metric)} has reached "
         f"the target, by {by}, over {which} on each {stored.noun} ({len(stored.datasets)} in all). "
         f"{protocol.describe(stored)}"
     )

@@ -3,8 +3,9 @@
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from swarmsweep.analysis.figures.chart import COLOURS, GREY, PAGE_INCHES, Chart, Figure
+from swarmsweep.analysis.figures.chart import COLOURS, GREY, PAGE_INCHES, Chart, Figure, wrapped
 from swarmsweep.analysis.parallel import Parallel
+from swarmsweep.core.formatting import shortened
 
 RASTER_ABOVE = 3000  # lines; more would make the vector files slow to open
 MIN_TICK_GAP = 0.045
@@ -22,6 +23,7 @@ def _draw(plot: Parallel, colour: str) -> Figure:
         (plot.extreme, {"colors": "black", "linewidths": 0.9, "linestyles": "--"}),
     ):
         axes.add_collection(LineCollection(list(lines[rows]), rasterized=len(lines) > RASTER_ABOVE, **style))
+    room = 100 // len(plot.axes)  # letters between two axes
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.8}
     for x, axis in enumerate(plot.axes):
         axes.plot([x, x], [0, 1], color="black", linewidth=0.7)
@@ -29,17 +31,23 @@ def _draw(plot: Parallel, colour: str) -> Figure:
         for place, text in axis.ticks:
             if place - last >= MIN_TICK_GAP:
                 axes.annotate(
-                    text, (x, place), (-4, 0), textcoords="offset points", ha="right", va="center", size=7, bbox=backing
+                    shortened(text, room),
+                    (x, place),
+                    (-4, 0),
+                    textcoords="offset points",
+                    ha="right",
+                    va="center",
+                    size=7,
+                    bbox=backing,
                 )
                 last = place
-    axes.set_xticks(range(len(plot.axes)), [axis.label for axis in plot.axes])
+    axes.set_xticks(range(len(plot.axes)), [wrapped(axis.label, room) for axis in plot.axes])
     axes.tick_params(length=0, labelsize=8)
     axes.set_yticks([])
     axes.spines[:].set_visible(False)
     return figure
 
 
-def chart(plot: Parallel, best: bool) -> Chart:
-    word = "top" if best else "bottom"
-    title = f"Parallel coordinates: the {word} configurations"
-    return Chart(f"parallel-{word}", title, plot.caption, lambda: _draw(plot, COLOURS[0 if best else 1]))
+def chart(plot: Parallel) -> Chart:
+    title, colour = f"Parallel coordinates: the {plot.coloured} configurations", COLOURS[plot.coloured == "bottom"]
+    return Chart(f"parallel-{plot.coloured}", title, plot.caption, lambda: _draw(plot, colour))

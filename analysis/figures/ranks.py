@@ -8,7 +8,16 @@ from typing import Any
 from matplotlib.ticker import MaxNLocator
 
 from swarmsweep.analysis.comparison import Comparison, caveats
-from swarmsweep.analysis.figures.chart import COLOURS, COLUMN_INCHES, GREY, PAGE_INCHES, Chart, Figure
+from swarmsweep.analysis.figures.chart import (
+    COLOURS,
+    COLUMN_INCHES,
+    GREY,
+    LABEL_LETTERS,
+    PAGE_INCHES,
+    Chart,
+    Figure,
+    wrapped,
+)
 from swarmsweep.analysis.labels import Labels
 from swarmsweep.analysis.significance import HIGHER, LOWER, UNDECIDED
 
@@ -65,11 +74,13 @@ def _draw(comparison: Comparison, labels: Labels) -> Figure:
             edge = (1 if side < 0 else count) + side * 0.04 * count
             axes.plot([rank, rank, edge], [0, top + row, top + row], color="black", linewidth=0.6, clip_on=False)
             where = {"ha": "right" if side < 0 else "left", "va": "center", "textcoords": "offset points"}
-            axes.annotate(level, (edge, top + row), (3 * side, 0), annotation_clip=False, **where)
+            axes.annotate(
+                wrapped(level, 2 * LABEL_LETTERS), (edge, top + row), (3 * side, 0), annotation_clip=False, **where
+            )
         for row, (ends, style) in enumerate(lines, start=1):
             axes.plot(ends, [0.6 * row] * 2, color=GREY if undecided else COLOURS[0], clip_on=False, **style)
         axes.set(xlim=(1, count), ylim=(top + half - 0.5, 0), yticks=[])
-        axes.set_title(f"average rank by {comparison.spec.metric}{f', {given}' if given else ''}", pad=18)
+        axes.set_title(f"average rank by {comparison.label}{f', {given}' if given else ''}", pad=18)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.xaxis.tick_top()
         axes.spines[:].set_visible(False)
@@ -85,8 +96,8 @@ def chart(comparison: Comparison, labels: Labels | None = None) -> Chart | None:
     if len(sizes) > MAX_STRATA or sizes.max() > MAX_LEVELS:
         return None
     caption = (
-        f"Levels by average rank over the {comparison.noun}s, {comparison.measure.best} on the left. A bar joins "
-        "levels "
+        f"Levels of {comparison.spec.by} by their rank in {comparison.label}, averaged over the {comparison.noun}s, "
+        "with the best on the left. A bar joins levels "
         f"of which no two were shown to differ (alpha = {comparison.spec.alpha:g}, correction: "
         f"{comparison.spec.correction}). A dotted line says the same of its two ends alone. "
         + f"Only pairs with {(labels or Labels()).of(comparison.control or '')} were tested. "

@@ -4,7 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from swarmsweep.analysis.figures.chart import COLOURS, MAX_PANELS, Chart, Figure, legend, log_scale, panels
+from swarmsweep.analysis.figures.chart import (
+    COLOURS,
+    LABEL_LETTERS,
+    MAX_PANELS,
+    Chart,
+    Figure,
+    legend,
+    log_scale,
+    panels,
+    wrapped,
+)
 from swarmsweep.analysis.parallel import wants_log
 from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.traces import quartiles
@@ -46,7 +56,7 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
             tilt: dict[str, Any] = (
                 {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if len("".join(levels)) > 16 else {}
             )
-            axes.set_xticks(range(len(levels)), levels, **tilt)
+            axes.set_xticks(range(len(levels)), [wrapped(level, LABEL_LETTERS) for level in levels], **tilt)
             axes.set_xlim(-0.5, len(levels) - 0.5)
         elif wants_log(x):
             log_scale(axes, "x")
@@ -61,7 +71,10 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
 
 
 def chart(results: Results, measure: str, factor: str) -> Chart:
-    caption = "Each point is one configuration's median over seeds; a bar, where drawn, spans the quartiles."
+    caption = (
+        f"{results.title_of(measure)} against {factor}. Each point is one configuration's median over runs. "
+        "A bar, where drawn, spans the quartiles."
+    )
     return Chart(
         f"{measure}-against-{factor}", f"{measure} against {factor}", caption, lambda: _draw(results, measure, factor)
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def race(races: Sequence[RaceState]) -> Chart:
     datasets = list(dict.fromkeys(each.dataset for each in races))
     names = list(dict.fromkeys(each.stored.config_id for each in races))
     looks = ({"linestyle": dashes, "color": colour} for dashes, colour in product(DASHES, COLOURS))
-    styles = dict(zip(names, looks, strict=False))
+    styles: dict[str, dict[str, Any]] = dict(zip(names, looks, strict=False))
     metrics = join_names(dict.fromkeys(name for each in races for name in each.metrics))
 
     def draw() -> Figure:
@@ -70,7 +71,7 @@ def shares(found: Sequence[Importance]) -> Chart:
         "The largest shares of the variance: of one parameter (dark), and of a pair beyond that (light), "
         f"with 95% intervals. {importance.caption(found)}{_omission(len(found))}"
     )
-    return Chart("importance", "Which parameters matter", caption, draw)
+    return Chart("importance-shares", "Which parameters matter", caption, draw)
 
 
 def dependence(found: Sequence[Importance]) -> Chart:

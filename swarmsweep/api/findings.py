@@ -11,7 +11,7 @@ import pandas as pd
 from swarmsweep.api.location import Location, opened
 
 if TYPE_CHECKING:
-    from swarmsweep.analysis.comparison import Comparison
+    from swarmsweep.analysis.answer import AnsweredComparison
     from swarmsweep.analysis.figures.chart import Figure
     from swarmsweep.analysis.requests import Outside
     from swarmsweep.analysis.results import Results
@@ -41,7 +41,7 @@ def compare(
     db: Location = None,
     others: "Outside" = None,
     **options: Any,
-) -> "Comparison":
+) -> "AnsweredComparison":
     """Test whether a factor's levels differ, within each data set and across them.
 
     Args:
@@ -54,7 +54,8 @@ def compare(
             `scale`, `alpha`, `at_evaluations`, `equal_budgets`, `zero_below`, `datasets` and `where` (a dict of
             levels or lists).
 
-    The result prints as sentences. It has `notes`, and the DataFrames `per_dataset`, `across`, `omnibus` and `ranks`.
+    The result prints as sentences. It has `answer`, `notes`, and the DataFrames `per_dataset`, `across`, `omnibus`
+    and `ranks`.
 
     >>> compare("clamps", by="v_max", metric="e_t").per_dataset[["a", "b", "verdict"]].to_numpy().tolist()
     [['0.001', '1.0', 'lower']]

@@ -151,7 +151,8 @@ def compare(
     results = load(opened(db), name)
     comparison = compare_levels(*requested(results, _comparison_options(context), others))
 
-    prose = [f"{name}: {heading(comparison.spec)}", "", *sentences(comparison)]
+    prose = [f"{name}: {heading(comparison.spec, comparison.label)}", "", *str(comparison.answer).splitlines()]
+    prose += ["", *sentences(comparison)]
     for line in [*prose, *(f"Note: {note}" for note in comparison.notes)]:
         typer.echo(printable(line), err=format is not TableFormat.table)
     if format is TableFormat.csv:

@@ -6,7 +6,6 @@ import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -28,13 +27,6 @@ class Format(StrEnum):
     json = "json"
 
 
-def _plain(value: Any) -> Any:
-    """The same Python value from either database."""
-    if isinstance(value, Decimal):
-        return int(value) if value.as_tuple().exponent == 0 else float(value)
-    return value.hex() if isinstance(value, bytes | memoryview) else value
-
-
 def _converted(rows: Iterable[tuple[Any, ...]], convert: Callable[[Any], Any]) -> Iterator[list[Any]]:
     return ([value if type(value) in _ALREADY_PLAIN else convert(value) for value in row] for row in rows)
 
@@ -51,7 +43,7 @@ def sql(
 ) -> None:
     """Run a read-only SQL query.
 
-    The views are results, traces, summary, progress, members and runs. For example:
+    The views are results, traces, summary, progress, members, runs and winners. For example:
 
     \b
     swarmsweep sql "SELECT dataset, config_id, n, e_g_mean FROM summary"
@@ -61,7 +53,7 @@ def sql(
 
     with queries.query(opened(db), query) as answer:
         rows = _converted(
-            answer.rows, (lambda value: escape_formula(_plain(value))) if format is Format.csv else _plain
+            answer.rows, (lambda value: escape_formula(queries.plain(value))) if format is Format.csv else queries.plain
         )
         if format is Format.table:
             print_table(answer.columns, itertools.islice(rows, MAX_TABLE_ROWS))

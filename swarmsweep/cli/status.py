@@ -24,7 +24,7 @@ def print_failures(found: "Overview") -> None:
         print(f"\nFailed runs of {name} (try them again with: swarmsweep retry {shlex.quote(name)})")
         for cause, runs, example in each.failures:
             print(f"  {pluralise(runs, 'run')}, such as {example}: {printable(cause)}")
-        if others := each.progress.failed - sum(failure.runs for failure in each.failures):
+        if others := each.other_failures:
             print(f"  {pluralise(others, 'run')} with other causes: see the view runs.")
         if any(race.winner is None for race in each.races):
             print("  A race waits for its failed runs. If its points cannot work, narrow its ranges.")

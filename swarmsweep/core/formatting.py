@@ -53,3 +53,14 @@ def format_duration(seconds: float) -> str:
 
 def format_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M")
+
+
+def shortened(text: str, letters: int) -> str:
+    """Long names tend to differ at one end or the other, so the middle goes."""
+    half = (letters - 1) // 2
+    return text if len(text) <= letters else f"{text[:half]}…{text[-half:]}"
+
+
+def format_cell(value: Any) -> str:
+    """A value of a query's result."""
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else printable(str(value))

@@ -1,9 +1,10 @@
 """The Flask application, and its first page."""
 
+import shlex
 from collections.abc import Collection
 
 import jinja2
-from flask import Flask, Response, render_template
+from flask import Flask, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from swarmsweep.analysis import overview
@@ -27,6 +28,7 @@ def create_app(location: str, token: str, names: Collection[str] = ()) -> Flask:
     )
     prepare(app.jinja_env)
     app.jinja_env.globals["address"] = address
+    app.jinja_env.filters["for_shell"] = shlex.quote
     guard(app, token, [name.lower() for name in names])
     for module in (explore, compare, console):
         app.register_blueprint(module.pages)
@@ -35,6 +37,11 @@ def create_app(location: str, token: str, names: Collection[str] = ()) -> Flask:
     def studies() -> ResponseReturnValue:
         source().names()
         return render_template("studies.html", overview=overview.load(source().database))
+
+    @app.get("/state")
+    def state() -> ResponseReturnValue:
+        text, counts = source().state(request.args.get("study", ""))
+        return {"state": text, "done": counts.done, "total": counts.total}
 
     @app.get("/style.css")
     def style() -> ResponseReturnValue:

@@ -9,10 +9,11 @@ from flask.typing import ResponseReturnValue
 
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.errors import SwarmsweepError, UnavailableError
+from swarmsweep.core.formatting import format_cell
 from swarmsweep.dashboard.context import source
 from swarmsweep.dashboard.rendering import page
 from swarmsweep.db import views
-from swarmsweep.db.query import EXAMPLES, query
+from swarmsweep.db.query import EXAMPLES, plain, query
 from swarmsweep.db.schema import USER_VIEWS
 
 pages = Blueprint("console", __name__)
@@ -25,7 +26,7 @@ MAX_DOWNLOADED = 100_000
 def _answer(sql: str) -> Table:
     limit, began = MAX_DOWNLOADED if "download" in request.args else MAX_SHOWN, time.monotonic()
     with query(source().database, sql, MAX_SECONDS, guest=True) as answer:
-        rows = list(itertools.islice(answer.rows, limit + 1))
+        rows = [list(map(plain, row)) for row in itertools.islice(answer.rows, limit + 1)]
     if len(rows) > MAX_DOWNLOADED:
         raise SwarmsweepError(
             f"A download holds at most {MAX_DOWNLOADED:,} rows. `swarmsweep sql --format csv` has no limit."
@@ -36,7 +37,9 @@ def _answer(sql: str) -> Table:
         else f"Rows: {len(rows):,}"
     )
     frame = pd.DataFrame(rows[:limit], columns=answer.columns, dtype=object)
-    return Table.of("query", "Result", f"{count}. It took {time.monotonic() - began:.2f} s.", frame)
+    return Table.of(
+        "query", "Result", f"{count}. It took {time.monotonic() - began:.2f} s.", frame, frame.map(format_cell)
+    )
 
 
 @pages.get("/sql")

@@ -16,7 +16,8 @@ def chosen_results() -> StoredResults:
     """Of the study in the address, or else the newest. The page's header lists the others."""
     g.studies = source().names()
     g.study = request.args.get("study") or g.studies[-1]
-    return source().results(g.study)
+    g.state, results = source().results(g.study, request.args.get("state"))
+    return results
 
 
 def number_argument(name: str, least: int, most: int) -> int | None:

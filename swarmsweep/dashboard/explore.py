@@ -5,16 +5,18 @@ from dataclasses import replace
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
-from swarmsweep.analysis import details, selection
+from swarmsweep.analysis import details, glossary, selection
 from swarmsweep.analysis.figures import curves
 from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.parallel import MAX_LINES_TO_BRUSH, Parallel, for_browser, parallel
-from swarmsweep.analysis.results import StoredResults
+from swarmsweep.analysis.results import StoredResults, as_number
 from swarmsweep.core.errors import SwarmsweepError
 from swarmsweep.dashboard.context import chosen_results, number_argument, source
 from swarmsweep.dashboard.rendering import Item, page
 
 pages = Blueprint("explore", __name__)
+
+_OPEN_ENDS = ("from", "-inf"), ("to", "inf")
 
 
 def _narrowed(whole: StoredResults) -> StoredResults:
@@ -36,25 +38,31 @@ def _plot(results: StoredResults) -> Parallel:
     return parallel(results, metric if metric in results.measures else None, share, _best())
 
 
-def _brushes() -> dict[str, tuple[float, float]]:
-    try:
-        ranges = (text.split(":") for text in request.args.getlist("brush"))
-        return {name: (float(low), float(high)) for name, low, high in ranges}
-    except ValueError:
-        raise SwarmsweepError("A brush in this address is not of the form axis:low:high.") from None
+def _brushes() -> dict[str, selection.Brush]:
+    """From `from.AXIS` and `to.AXIS`, or from `in.AXIS` once for each name."""
+    brushes: dict[str, selection.Brush] = {}
+    for kind, _, axis in (key.partition(".") for key in request.args):
+        if kind == "in":
+            brushes[axis] = frozenset(request.args.getlist(f"in.{axis}"))
+        elif kind in ("from", "to"):
+            low, high = (as_number(request.args.get(f"{end}.{axis}") or default) for end, default in _OPEN_ENDS)
+            if low is None or high is None:
+                raise SwarmsweepError(f"In this address, from.{axis} and to.{axis} must be numbers, or none.")
+            brushes[axis] = low, high
+    return brushes
 
 
 @pages.get("/explore")
 def explore() -> ResponseReturnValue:
     whole = chosen_results()
     results = _narrowed(whole)
-    plot = _plot(results)
+    plot, _ = _plot(results), _brushes()  # a broken address is explained here, and not in a part of the page
     data = for_browser(plot) | {
-        "brushes": _brushes(),
         "datasets": results.datasets,
         "traces": selection.curve_units(results),
     }
-    return page("explore.html", [], whole=whole, results=results, plot=plot, data=data)
+    terms = glossary.explained([*data["columns"], *data["traces"]], glossary.meanings(results))
+    return page("explore.html", [], whole=whole, results=results, plot=plot, data=data, terms=terms)
 
 
 @pages.get("/selection")
@@ -64,7 +72,7 @@ def selected() -> ResponseReturnValue:
     plot = _plot(results)
     chosen = selection.brushed(plot, _brushes())
     items: list[Item] = [
-        parallel_figure.chart(selection.marked(plot, chosen), _best()),
+        parallel_figure.chart(selection.marked(plot, chosen)),
         *selection.tables(results, plot, chosen),
     ]
     if chosen.any():
@@ -97,5 +105,8 @@ def run() -> ResponseReturnValue:
     if results.runs.empty:
         raise SwarmsweepError("This study has no finished run with that id.")
     charts = curves.every_trace(results)
-    items: list[Item] = [*(replace(chart, caption="") for chart in charts), *details.of_run(results)]
+    items: list[Item] = [
+        *(replace(chart, caption="This run, against the evaluations spent.") for chart in charts),
+        *details.of_run(results),
+    ]
     return page("run.html", items, results=results, run=results.runs.iloc[0])

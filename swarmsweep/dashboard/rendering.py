@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlencode
 
-from flask import abort, render_template, request, send_file
+from flask import abort, g, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
 from swarmsweep.analysis.figures.chart import FIGURE_FORMATS, Chart
@@ -15,8 +15,9 @@ Item = Table | Chart
 
 
 def address(path: str | None = None, **changes: Any) -> str:
-    """This request's query, with some values changed, on this page or another."""
-    values = request.args.to_dict(flat=False) | {name: [value] for name, value in changes.items()}
+    """This request's query, with some values changed, on this page or another. A download keeps its state."""
+    pinned = {"study": g.study, "state": g.state} if "download" in changes and "state" in g else {}
+    values = request.args.to_dict(flat=False) | {name: [value] for name, value in (pinned | changes).items()}
     return f"{path or request.path}?{urlencode(values, doseq=True)}"
 
 

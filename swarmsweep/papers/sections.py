@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from swarmsweep.analysis.answer import Answer
 from swarmsweep.analysis.contents import Chapter, Section
 from swarmsweep.core.formatting import pluralise
 from swarmsweep.papers import ensemble_paper, published, thesis_conclusions
@@ -26,7 +27,8 @@ def _agreement(cells: pd.DataFrame) -> str:
 
 def _add_ensemble_paper(chapter: Chapter) -> None:
     hypotheses = ensemble_paper.hypotheses(chapter.results)
-    chapter.findings[:0] = ensemble_paper.findings(hypotheses)
+    first, *others = ensemble_paper.findings(hypotheses)
+    chapter.answers.insert(0, Answer(first, tuple(others)))
     chapter.sections.insert(0, Section("Beside the paper", items=[hypotheses, ensemble_paper.beside(chapter.results)]))
 
 
@@ -35,8 +37,8 @@ def _add_thesis(chapter: Chapter, original: str) -> pd.DataFrame:
     judged = thesis_conclusions.table(original, thesis_conclusions.Evidence(chapter.results, chapter.overfitting))
     supported = int((judged.data["our runs"] == "supported").sum())
     support = f"Our runs support {supported} of the thesis's {pluralise(len(judged.data), 'conclusion')} here."
-    chapter.findings[:0] = sentences = list(filter(None, [_agreement(beside), support]))
-    chapter.headline_findings = len(sentences)
+    sentences = list(filter(None, [_agreement(beside), support]))
+    chapter.answers.insert(0, Answer(" ".join(sentences)))
     section = Section("Beside the thesis", sentences=sentences, items=[judged, published.table(beside)])
     chapter.sections.insert(0, section)
     return beside

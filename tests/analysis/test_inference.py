@@ -121,7 +121,9 @@ def test_rows_from_elsewhere_join_a_comparison(swept_sqlite):
 def test_a_report_has_one_primary_family_whose_factors_share_alpha(swept_sqlite):
     found = chapter(load(swept_sqlite.database, "sweep"))
     primary = [section for section in found.sections if any(s.startswith("Primary") for s in section.sentences)]
-    assert [section.title for section in primary] == ["Tests: e_g by algorithm", "Tests: e_g by v_max"]
+    assert [section.title for section in primary] == [
+        f"Tests: generalisation error by {by}" for by in ("algorithm", "v_max")
+    ]
     assert all("alpha = 0.025" in section.items[0].caption for section in primary)
     assert all(s.startswith(("Primary: ", "Exploratory: ")) for section in found.sections for s in section.sentences)
     best = next(item for item in found.sections[0].items if item.name == "best")

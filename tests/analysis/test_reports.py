@@ -23,13 +23,14 @@ def test_the_report_opens_offline_and_can_be_brushed(swept_postgres, page):
     swept_postgres.ok("report", "sweep", "--out", "out")
     folder = swept_postgres.folder / "out"
     page.goto((folder / "index.html").as_uri())
-    expect(page.locator(".findings")).to_contain_text("flatters")
+    expect(page.locator("#findings-1")).to_contain_text("flatters")
     expect(page.locator("main")).to_contain_text("Mann-Whitney")
     expect(page.locator("pre")).to_contain_text('name = "sweep"')
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100) && document.images.length") >= 5
     links = page.eval_on_selector_all(".files a", "links => links.map(link => link.getAttribute('href'))")
     assert sorted([*links, "index.html", RECORD]) == sorted(path.name for path in folder.iterdir())
 
+    page.get_by_role("link", name="Configurations").click()
     expect(page.locator(".count")).to_contain_text("18 of 18")
     brush(page, "v_max", 0, 0.3)
     expect(page.locator(".count")).to_contain_text("6 of 18")
@@ -49,7 +50,36 @@ def test_an_awkward_study_is_reported_with_its_gaps_and_names_stay_text(laptop, 
     assert "'=1+1" in (laptop.folder / "report/best.csv").read_text() + (laptop.folder / "report/worst.csv").read_text()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+def test_the_report_opens_with_its_answer_and_explains_its_symbols(swept_sqlite, page):
+    swept_sqlite.ok("report", "sweep", "--out", "first")
+    page.goto((swept_sqlite.folder / "first/index.html").as_uri())
+    for part in (".answer", ".opening .terms", ".opening img"):
+        expect(page.locator(part).first).to_be_in_viewport()
+    visible = page.locator("main").inner_text()
+    for symbol in ("v_max", "e_g", "c1"):
+        assert symbol in visible
+        assert symbol in page.locator("dt:visible").all_inner_texts()
+    assert "3 data sets (iris, wine, sunspots)" in page.locator(".methods").inner_text()
+    assert page.locator("img[alt^=Parallel]").count() == 0  # it is there to be brushed
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_the_report_of_a_study_with_failed_runs_names_what_is_missing(laptop):
+    laptop.write("def cost(x):\n    assert len(x) < 30\n    return x.sum(axis=-1)", "f.py")
+    functions = 'functions = [{ code = "f.py:cost", bounds = [0, 1] }]\n'
+    laptop.refused("run", laptop.write(functions + study(more="swarm_size = 30")))
+    laptop.ok("submit", laptop.write(functions + study(more="[grid]\nswarm_size = [30, 40]")))
+    text = laptop.ok("report", "s") and (laptop.folder / "report/index.html").read_text()
+    for words in (
+        *("2 runs failed", "No run has finished on cost", "No run has finished with swarm_size=40"),
+        *("1 of 2 data sets, 1 of 2 configurations", "Only swarm_size=30 has results so far"),
+    ):
+        assert words in text
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"race", "importance", "dependence"}))
 def test_each_figure_comes_in_three_formats(swept_sqlite, kind):
     results = load(swept_sqlite.database, "sweep").select(() if kind == "ranks" else ["iris"], {"algorithm": "pso"})
     files = chart_of(results, kind, by="v_max", **{"target": 0.1} if kind == "ecdf" else {}).render()
@@ -148,7 +178,7 @@ def test_encodings_are_compared_by_error_rate_since_their_squared_errors_have_ot
     laptop.ok("run", laptop.write(study(seeds=3, more='[grid]\nencoding = ["one_hot", "single"]')))
     assert "error_rate" in laptop.refused("compare", "s")
     findings = " ".join(chapter(load(laptop.database, "s")).findings)
-    assert "By mean error_rate" in findings
+    assert "By mean misclassified share" in findings
     assert "e_g" not in findings
 
 

@@ -1,46 +1,15 @@
 """The dashboard, end to end in Chromium."""
 
-import re
-import urllib.error
-import urllib.request
 from urllib.parse import quote
 
 import pandas as pd
 import pytest
+from dashboards import SIGNED_IN, TOKEN, download, fetch, serve
 from harness import brush, study, wait_for
 from playwright.sync_api import expect
 
-expect.set_options(timeout=20_000)
-
-
-TOKEN = "a-long-enough-token"
-SIGNED_IN = {"Authorization": f"Bearer {TOKEN}"}
-
-
-def serve(user, token=TOKEN):
-    user.set(dashboard_token=token)
-    process = user.start("dashboard", "--port", 0)
-    return wait_for(lambda: re.search(r"http://\S+", process.log.read_text()))[0]
-
-
-@pytest.fixture
-def page(page):
-    page.set_extra_http_headers(SIGNED_IN)
-    return page
-
-
-def fetch(url, **headers):
-    try:
-        with urllib.request.urlopen(urllib.request.Request(url, headers=SIGNED_IN | headers)) as response:
-            return response.status, response.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code, error.read().decode()
-
-
-def download(page, link):
-    with page.expect_download() as started:
-        link.click()
-    return started.value.path()
+from swarmsweep.core.errors import SwarmsweepError
+from swarmsweep.db.query import query
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +25,7 @@ def url(request, addresses):
 def test_brush_share_and_drill_down_to_a_run(page, url, swept_sqlite):
     page.goto(url)
     page.get_by_role("link", name="sweep").click()
-    expect(page.locator("#curves-state")).to_have_text("Medians over seeds against evaluations, for 18 lines.")
+    expect(page.locator("#curves-state")).to_have_text("Medians over runs against evaluations, for 18 lines.")
     drawn = page.evaluate("document.querySelector('#curves canvas').toDataURL()")
     brush(page, "v_max", 0.35, 0.65)
     expect(page.locator(".count")).to_contain_text("6 of 18")
@@ -73,7 +42,7 @@ def test_brush_share_and_drill_down_to_a_run(page, url, swept_sqlite):
     assert download(page, offers.filter(has_text="Parallel").get_by_text("pdf")).read_bytes().startswith(b"%PDF")
 
     page.get_by_label("Data set").select_option("wine")
-    expect(page.locator(".count")).to_contain_text("6 of 6")
+    expect(page.locator(".count")).to_contain_text("2 of 6")  # the brush stays
     page.locator("#parallel tbody a").first.click()
     expect(page.locator("#seeds tbody tr")).to_have_count(8)
     page.locator("#seeds tbody a").nth(3).click()
@@ -89,7 +58,10 @@ def test_compare_shows_what_the_command_does(page, addresses, swept_sqlite):
     page.locator("[name=by]").select_option("v_max")
     expect(page.locator(".findings")).to_contain_text("v_max")
     told = swept_sqlite.ok("compare", "sweep", "--by", "v_max")
-    assert all(sentence in told for sentence in page.locator(".findings li").all_inner_texts())
+    assert all(text in told for text in page.locator(".findings li, .answer p, .answer li").all_inner_texts())
+    expect(page.locator("#new-data")).to_be_visible()
+    cells = page.locator("#main tbody tr").first.locator("td").all_inner_texts()
+    assert " ".join(cells).split() == swept_sqlite.ok("table", "sweep", "--by", "v_max").splitlines()[2].split()
     wait_for(lambda: page.evaluate("document.querySelector('#ranks img').naturalWidth"))
     assert (
         download(page, page.locator("#per-dataset").get_by_text("tex", exact=True))
@@ -114,8 +86,26 @@ def test_the_console_queries_downloads_and_cannot_write(page, url):
     expect(page.locator("#query td").nth(2)).to_have_text("<b>")
     rows = pd.read_csv(download(page, page.locator("#query").get_by_text("csv", exact=True)))
     assert (len(rows), rows["formula"][0]) == (144 * 60, "'=1")
-    ask("DELETE FROM trace")
-    expect(page.locator("main .notes")).to_contain_text("can only read")
+    for write in ("DELETE FROM trace", "UPDATE results SET e_g = 0"):
+        ask(write)
+        expect(page.locator("main .notes")).to_contain_text("can only read")
+    ask('SELECT "e_gg" FROM results')
+    expect(page.locator("main .notes")).to_contain_text("e_gg")
+
+
+def test_the_console_gives_the_digits_of_the_command(swept, addresses):
+    url = addresses["postgres" if swept.database.postgres else "sqlite"]
+    sql = """SELECT avg(seed) / 3, round(CAST(avg(e_g) AS numeric), 3), 'it''s "so"' AS "a""b",
+        (SELECT weights FROM network ORDER BY run_id LIMIT 1) FROM results"""
+    assert fetch(f"{url}sql?q={quote(sql)}&download=query.csv")[1] == swept.ok("sql", sql, "--format", "csv")
+    for cell in swept.ok("sql", sql).splitlines()[2].split()[:2]:
+        assert f">{cell}</td>" in fetch(f"{url}sql?q={quote(sql)}")[1]
+
+
+def test_the_time_limit_covers_all_fetches(swept_postgres):
+    slow = "SELECT CASE WHEN i % 10000 = 0 THEN pg_sleep(0.3) END FROM generate_series(1, 90000) AS i"
+    with pytest.raises(SwarmsweepError, match="time limit"), query(swept_postgres.database, slow, 1) as answer:
+        list(answer.rows)
 
 
 def test_an_endless_query_is_stopped(swept, monkeypatch):
@@ -147,6 +137,7 @@ def test_it_follows_a_sweep_from_an_empty_database_through_an_outage(page, clust
     assert servers.config.db_password not in page.content()
     servers.postgres.start()
     expect(page.locator("#studies")).to_contain_text("3 / 3")
+    expect(page).to_have_title("Studies · swarmsweep")
 
 
 def test_a_missing_sqlite_file_is_not_created(laptop):
@@ -158,7 +149,7 @@ def test_a_missing_sqlite_file_is_not_created(laptop):
 
 
 @pytest.mark.parametrize(
-    "path", ["explore?study=x", "explore?brush=1", "explore?share=x", "compare?by=x", "run?run=x", "configuration"]
+    "path", ["explore?study=x", "explore?from.v_max=x", "explore?share=x", "compare?by=x", "run?run=x", "configuration"]
 )
 def test_a_broken_address_is_explained(addresses, path):
     status, text = fetch(addresses["sqlite"] + path)

@@ -58,7 +58,7 @@ def test_each_study_of_the_thesis_is_judged_on_its_stored_runs(laptop, monkeypat
     assert conclusions.data.iloc[:, 0].tolist() == [claim for claim, _ in CONCLUSIONS[name]]
     assert all(re.search(r"\d", evidence) for evidence in conclusions.data["evidence"])
     assert len(beside.data) == (published.printed()["study"] == name).sum()
-    assert found.findings[0].startswith(lead)
+    assert found.answers[0].headline.startswith(lead)
 
 
 def test_ensembles_are_stored_like_any_run_and_set_beside_their_paper(cluster, monkeypatch):

@@ -3,6 +3,7 @@
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 from harness import User, family, signal_all, study, wait_for
 from hypothesis import given
@@ -67,10 +68,17 @@ def test_status_and_the_figures_show_the_races(tuned):
     lines = swarmsweep.plot("t", "race", tuned.db, "iris").axes[0].lines
     assert [line.get_xdata()[-1] for line in lines] == [40, 40]
     inertia, v_max = tuned.sql(WINNERS)[0][2:4]
-    mean = f"SELECT avg(e_g) FROM results WHERE (phase, dataset, variant, inertia, v_max) = ('race', 'iris', 'ring', {inertia}, {v_max})"
+    mean = f"""SELECT avg(e_g) FROM results
+        WHERE (phase, dataset, variant, inertia, v_max) = ('race', 'iris', 'ring', {inertia}, {v_max})"""
     assert lines[0].get_ydata()[-1] == pytest.approx(tuned.one(mean))
     assert "v_max" in tuned.ok("importance", "t", "--dataset", "iris").splitlines()[2]
     tuned.ok("plot", "t", "dependence", "--out", "d.svg")
+
+
+def test_an_export_has_the_traces_of_the_races_too(tuned):
+    tuned.ok("export", "t")
+    results, traces = (pd.read_csv(tuned.folder / f"export/{name}.csv") for name in ("results", "traces"))
+    assert (set(results["phase"]), set(results["run_id"])) == ({"race", "confirm"}, set(traces["run_id"]))
 
 
 def test_init_gives_the_winners_as_a_study_that_reuses_their_runs(tuned, laptop):

@@ -8,7 +8,7 @@ document.getElementById("curves").prepend(...canvases);
 let selected = [], latestRequest = 0;
 
 function addressOf(path, values) {
-  return `${path}?${new URLSearchParams({ study: document.querySelector(".controls [name=study]").value, ...values })}`;
+  return `${path}?${new URLSearchParams({ study: main.dataset.study, ...values })}`;
 }
 
 function showCurves() {
@@ -24,36 +24,57 @@ function showCurves() {
     }));
   });
   const loading = curves.size < data.datasets.length ? ` Loading: ${curves.size} of ${data.datasets.length} data sets.` : "";
-  document.getElementById("curves-state").textContent = `Medians over seeds against evaluations, for ${lines.length} lines.${loading}`;
+  document.getElementById("curves-state").textContent = `Medians over runs against evaluations, for ${lines.length} lines.${loading}`;
 }
 
 async function showSelection() {
-  const request = ++latestRequest, text = await (await fetch(`/selection${location.search}`)).text();
-  const page = new DOMParser().parseFromString(text, "text/html");
-  if (request === latestRequest) document.getElementById("selection").replaceChildren(...(page.querySelector("main") ?? page.body).childNodes);
+  const request = ++latestRequest, place = document.getElementById("selection");
+  place.classList.add("stale");
+  const page = parsed((await ask(`/selection${location.search}&state=${main.dataset.state}`)).text);
+  if (request !== latestRequest) return;
+  place.replaceChildren(...(page.querySelector("main") ?? page.body).childNodes);
+  place.classList.remove("stale");
 }
 
-const offline = () => (document.getElementById("offline").hidden = false);
+// In an address, a brush is from.AXIS and to.AXIS, or in.AXIS once for each name.
+function brushesIn(query) {
+  const brushes = {}, end = (key, open) => (query.get(key) ? Number(query.get(key).replace(/^none$/, "Infinity")) : open);
+  for (const key of query.keys()) {
+    const [, kind, axis] = key.match(/^(from|to|in)\.(.+)/) ?? [];
+    if (kind === "in") brushes[axis] = { names: query.getAll(key) };
+    else if (kind) brushes[axis] = { low: end(`from.${axis}`, -Infinity), high: end(`to.${axis}`, Infinity) };
+  }
+  return brushes;
+}
+
+function queryWith(brushes) {
+  const query = new URLSearchParams([...new URLSearchParams(location.search)].filter(([key]) => !/^(from|to|in)\./.test(key)));
+  query.set("study", main.dataset.study);
+  for (const [axis, { names, low, high }] of Object.entries(brushes)) {
+    for (const name of names ?? []) query.append(`in.${axis}`, name);
+    if (low > -Infinity) query.set(`from.${axis}`, low === Infinity ? "none" : low);
+    if (high < Infinity) query.set(`to.${axis}`, high);
+  }
+  return query;
+}
 
 parallelPlot(document.getElementById("parallel"), data, {
-  brushes: data.brushes,
+  brushes: brushesIn(new URLSearchParams(location.search)),
   link: (line) => addressOf("/configuration", { dataset: line.cells[0], config: line.config }),
   onSelect(indices, brushes, settled) {
     selected = indices;
     if (!settled) return;
-    const query = new URLSearchParams(location.search);
-    query.set("study", document.querySelector(".controls [name=study]").value);
-    query.delete("brush");
-    for (const [name, range] of Object.entries(brushes)) query.append("brush", [name, ...range].join(":"));
-    history.replaceState(null, "", `?${query}`);
-    showSelection().catch(offline);
+    history.replaceState(null, "", `?${queryWith(brushes)}`);
+    showSelection();
     showCurves();
   },
 });
 
 (async () => {
   for (const dataset of data.datasets) {
-    curves.set(dataset, await (await fetch(addressOf("/curves", { dataset }))).json());
+    const { ok, text } = await ask(addressOf("/curves", { dataset, state: main.dataset.state }));
+    if (!ok) return void (document.getElementById("curves-state").textContent = parsed(text).querySelector("main p").textContent);
+    curves.set(dataset, JSON.parse(text));
     showCurves();
   }
-})().catch(() => (document.getElementById("curves-state").textContent = "The curves could not be loaded. Reload the page."));
+})();
