@@ -9,14 +9,13 @@ import pandas as pd
 from swarmsweep.analysis.comparison import Comparison, caveats, on_new_data, sentences
 from swarmsweep.analysis.families import decided_across
 from swarmsweep.analysis.new_data import NOT_TESTED
+from swarmsweep.analysis.results import NAMED_ALONE
 from swarmsweep.analysis.significance import HIGHER, LOWER, TIED, UNDECIDED
 from swarmsweep.core.formatting import format_number, join_names, pluralise
-from swarmsweep.study.comparisons import WHOLE_CONFIGURATION
 from swarmsweep.study.tune import TUNING
 
 MAX_PAIRS = 5
 MAX_NAMED = 3  # data sets
-NAMED_ALONE = (WHOLE_CONFIGURATION, "variant", "algorithm")  # their levels explain themselves
 
 
 @dataclass(frozen=True)

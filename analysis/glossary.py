@@ -15,9 +15,9 @@ TERMS = {
     "config_id": "a configuration: one level of each factor",
     "variant": "a named bundle of parameters",
     "tuning": "tuned has the parameters that a race chose, and untuned those of the study file",
-    "On these rows": "a claim about this table of data: other splits of it would show the same",
+    "On these rows": "a claim about the data at hand, however often the runs were repeated",
     "For new data": "the stronger claim that fresh data from the same source would show the same",
-    "p": "the chance of so large a difference if there were none; where it is corrected, over all tests of its table",
+    "p": "the chance of seeing so large a difference if there were none",
     "p_adjusted": "p, corrected for the number of tests in its table",
     "n": "the number of runs, or of pairs in a test",
     "given": "the levels of the other factors",
@@ -26,16 +26,17 @@ _PLAIN_WORDS = {"algorithm", "evaluations", "iterations", "dimensions", "accurac
 
 
 def meanings(results: Results) -> dict[str, str]:
-    """Of the study's measures and factors, and of its parameters that are no everyday words."""
+    """By the text that shows a term's use. A parameter that is an everyday word counts where it is given a value."""
     found = {name: measure.label for name, measure in results.declared.items() if measure.label not in ("", name)}
     chosen = {*results.factors, *(name for race in results.races for name in race.plan.space)}
     for name, parameter in registry.parameters.items():
-        if parameter.about and (name in chosen or not name.isalpha()):
-            found[name] = parameter.about
+        if parameter.about:
+            found[name if name in chosen or not name.isalpha() else f"{name} ="] = parameter.about
     return {name: text for name, text in (found | TERMS).items() if name not in _PLAIN_WORDS}
 
 
 def explained(texts: Iterable[str], known: dict[str, str], earlier: Collection[str] = ()) -> dict[str, str]:
     """The terms that these texts use, in their order there."""
     pattern = rf"(?<![\w-])(?:{'|'.join(map(re.escape, known))})(?![\w-])"
-    return {term: known[term] for term in re.findall(pattern, " ".join(texts)) if term not in earlier}
+    found = {term.removesuffix(" ="): known[term] for term in re.findall(pattern, " ".join(texts))}
+    return {term: meaning for term, meaning in found.items() if term not in earlier}

@@ -117,6 +117,10 @@ def _statistics(comparison: Comparison, control: str) -> pd.DataFrame:
     return data.merge(tests[[*keys, *kept]], how="left").fillna({"mark": ""})
 
 
+def _tested_across(comparison: Comparison) -> bool:
+    return bool(set(comparison.across.get("verdict", ())) - {UNDECIDED})
+
+
 def _closing_rows(comparison: Comparison, data: pd.DataFrame, levels: list[str], control: str) -> list[list[str]]:
     counts = pd.crosstab(data["level"], data["mark"]).reindex(index=levels, columns=list("+=?-"), fill_value=0)
     tally = [f"{wins}/{ties + undecided}/{losses}" for wins, ties, undecided, losses in counts.to_numpy().tolist()]
@@ -134,7 +138,8 @@ def _closing_rows(comparison: Comparison, data: pd.DataFrame, levels: list[str],
             if row.given == given
         }
         rows.append([f"average rank{end}", *(f"{ranks[level]:.2f}" if level in ranks else "" for level in levels)])
-        rows.append([f"p across{end}", *(tests.get(level, "") for level in levels)])
+        if _tested_across(comparison):
+            rows.append([f"p across{end}", *(tests.get(level, "") for level in levels)])
     return rows
 
 
@@ -142,15 +147,15 @@ def _caption(results: Results, comparison: Comparison, control: str, data: pd.Da
     spec, noun = comparison.spec, comparison.noun
     what = "mean (standard deviation)" if spec.centre == "mean" else "median (interquartile range)"
     on_rows, across = comparison.measure.held_out, comparison.across
-    undecided = "?" in set(data["mark"]) or UNDECIDED in set(across.get("verdict", ()))
-    last_row = (
-        f" The last rows cover the {across['n'].max()} {noun}s that have every level; p is that of the signed-rank "
-        f"test across them{', corrected likewise' * (spec.correction != 'none')}."
-        if len(across)
-        else ""
-    )
+    undecided = "?" in set(data["mark"]) or (_tested_across(comparison) and UNDECIDED in set(across["verdict"]))
+    last_row = ""
+    if len(across) and (ranked := across["n"].max()) < data["dataset"].nunique():
+        last_row = f" The ranks cover the {ranked} {noun}s that have every level."
+    if _tested_across(comparison):
+        last_row += f" The last row is the signed-rank test across the {noun}s"
+        last_row += ", corrected likewise." if spec.correction != "none" else "."
     return (
-        f"{results.title_of(spec.metric)}: {what}, the {comparison.measure.best} in bold. "
+        f"{results.title_of(spec.metric)} by {spec.by}: {what}, the {comparison.measure.best} in bold. "
         f"{protocol.describe(replace(results, runs=comparison.runs))} "
         f"Against {control}{', on these rows' * on_rows}, + is better, - is worse and = is no difference shown"
         f"{'; ? cannot be decided, and counts as a tie' * undecided} "

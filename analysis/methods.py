@@ -50,7 +50,7 @@ def _parameters(algorithm: str, settings: Sequence[Settings], varied: Iterable[s
         changed = not parameter or any(each[name] != parameter.default_for(each) for each in settings if name in each)
         if changed or (name in own and list(values) != [None]):
             found.append(f"{name} = {_either(format_number(v, 6) if v is not None else level_text(v) for v in values)}")
-    return f"{algorithm} runs with {', '.join(found)}." if found else f"{algorithm} is the optimiser."
+    return f"The optimiser {algorithm} has {', '.join(found)}." if found else f"The optimiser {algorithm} is used."
 
 
 def _factors(results: StoredResults) -> str:

@@ -28,6 +28,7 @@ from swarmsweep.study.comparisons import EITHER_ERROR, ComparisonSpec, chosen_le
 from swarmsweep.study.tune import TUNED, TUNING
 
 UNORDERED = ("dataset", "config_id", "variant")  # names, even if they look like numbers
+NAMED_ALONE = ("config_id", "variant", "algorithm")  # their levels explain themselves
 NO_MEASURES = ("seed", "fold")
 FOLD = "_fold"  # no parameter can have this name
 CELL, REPLICATE = ["dataset", "config_id"], ["seed", FOLD]

@@ -1,12 +1,18 @@
 """The manual matches the product."""
 
+import os
 import re
 import runpy
+import subprocess
+import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 import yaml
 from harness import ROOT
+
+import swarmsweep
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -28,3 +34,18 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_citation_names_this_version():
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text())["version"] == version("swarmsweep")
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(400)
+def test_the_tutorial_runs_as_it_is_written(tmp_path):
+    commands = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text())
+    script = "trap 'swarmsweep services stop' ERR\n" + "".join(commands)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-e", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "tuned: 432 runs, 48 new" in done.stdout
+    assert "Damped PSO" in (tmp_path / "main.tex").read_text()
+    assert swarmsweep.sql("SELECT state, runs FROM progress", tmp_path / "paper.db").to_numpy().tolist() == [
+        ["done", 432]
+    ]

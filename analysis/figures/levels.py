@@ -22,7 +22,7 @@ from swarmsweep.analysis.figures.chart import (
     wrapped,
 )
 from swarmsweep.analysis.labels import Labels
-from swarmsweep.analysis.results import Results
+from swarmsweep.analysis.results import NAMED_ALONE, Results
 from swarmsweep.core.errors import SwarmsweepError
 
 DASHES = ("-", "--", ":", "-.")
@@ -99,7 +99,7 @@ def box(results: Results, by: str, metric: str, labels: Labels) -> Chart:
     layout = Layout(results, by, metric, labels)
 
     def draw() -> Figure:
-        figure, parts = layout.panels(results.label_of(metric), "")
+        figure, parts = layout.panels(results.label_of(metric), by * (by not in NAMED_ALONE))
         rows = figure.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
         lines = 1 + max(wrapped(labels.of(level), LABEL_LETTERS).count("\n") for level in layout.levels)
         figure.set_figheight(max(figure.get_figheight(), 0.5 + rows * (0.6 + 0.14 * len(layout.levels) * lines)))

@@ -69,7 +69,7 @@ def test_the_corrected_test_is_nadeau_and_bengios(columns, ratio):
 
 def test_one_fixed_split_says_nothing_of_new_data():
     found = compare(paired(np.arange(9), np.arange(9) * 1.5 + 1, split="ordered", train_fraction=0.5))
-    assert "On these rows, hidden = 1 gives a lower e_g than 2 on d." in str(found)
+    assert "On these rows, hidden = 1 gives a lower generalisation error than 2 on d." in str(found)
     assert "only the optimiser's randomness varies" in str(found)
     assert found.per_dataset["p_new_data"].isna().all()
 
@@ -88,7 +88,7 @@ def test_none_is_a_trends_largest_level_only_where_it_means_no_limit(factor, lev
     values = {None: 0.5, 1: 1, 8: 2, 32: 3}
     rows = [(name, 0, level, value + name / 9) for name in range(8) for level, value in values.items()]
     found = compare(pd.DataFrame(rows, columns=["dataset", "seed", factor, "e_t"]), metric="e_t")
-    assert (f"e_t rises as {factor} grows" in str(found)) == (levels == 3)
+    assert (f"training error rises as {factor} grows" in str(found)) == (levels == 3)
 
 
 def test_levels_are_compared_at_an_equal_budget_or_the_sentence_says_what_differs(user):

@@ -114,7 +114,7 @@ def test_training_on_all_rows_has_no_held_out_measures(user):
         (0, 0, 0, 4)
     ]
     user.ok("report", "s")
-    assert "e_t by hidden" in user.ok("compare", "s")
+    assert "training error by hidden" in user.ok("compare", "s")
     assert "No run here has e_g" in user.refused("compare", "s", "--metric", "e_g")
     assert "trained on all rows" in user.refused("predictions", user.one("SELECT min(run_id) FROM results"))
 

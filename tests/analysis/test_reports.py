@@ -45,7 +45,13 @@ def test_an_awkward_study_is_reported_with_its_gaps_and_names_stay_text(laptop, 
     laptop.ok("report", "<b>x</b>")
     page.goto((laptop.folder / "report/index.html").as_uri())
     expect(page.locator("h1")).to_have_text("<b>x</b>")
-    for words in (name, "unfinished: 2 of its 8 runs", "3 runs overflowed", "picked by e_v", "too few data sets"):
+    for words in (
+        name,
+        "unfinished: 2 of its 8 runs",
+        "3 runs overflowed",
+        "By mean validation error",
+        "too few data sets",
+    ):
         expect(page.locator("main")).to_contain_text(words)
     assert "'=1+1" in (laptop.folder / "report/best.csv").read_text() + (laptop.folder / "report/worst.csv").read_text()
 
@@ -95,7 +101,7 @@ def test_plot_writes_the_file_that_is_named(swept_sqlite, tmp_path):
 
 def test_parallel_coordinates_are_normalised_for_each_data_set(swept_sqlite):
     plot = parallel(load(swept_sqlite.database, "sweep"), share=0.34)
-    e_g = plot.rows.assign(at=next(axis for axis in plot.axes if axis.name == "e_g").places)
+    e_g = plot.rows.assign(at=next(axis for axis in plot.axes if axis.name == "e_g%").places)
     assert e_g.groupby("dataset", observed=True)["at"].agg(["min", "max"]).to_numpy().tolist() == [[0, 1]] * 3
     assert (e_g["at"][plot.extreme] == 0).all()
     assert plot.highlighted.sum() == 6

@@ -106,7 +106,7 @@ def test_a_real_difference_is_found_in_its_direction():
     assert found.across["estimate"].tolist() == pytest.approx([0.5, 2], rel=0.05)
     assert found.omnibus["verdict"].tolist() == ["levels differ", "rises"]
     assert found.ranks["rank"].tolist() == [1, 2, 3]
-    assert "hidden = 5 gives a lower e_g than 10 on d0" in sentences(found)[0]
+    assert "hidden = 5 gives a lower generalisation error than 10 on d0" in sentences(found)[0]
 
 
 def test_no_data_set_wins_by_its_units():

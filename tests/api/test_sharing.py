@@ -9,8 +9,8 @@ from faults import LONG, slowed
 from harness import COMMAND, study, wait_for
 
 import swarmsweep
-from swarmsweep.api import running
 from swarmsweep.db import workers
+from swarmsweep.worker import follow
 from swarmsweep.worker.machine import this_worker
 
 pytestmark = pytest.mark.usefixtures("real_processes")
@@ -48,8 +48,8 @@ def test_python_returns_the_rows_of_the_study_that_it_began_with(laptop, monkeyp
         laptop.ok("run", laptop.write(other, "other.toml"))
         return progress
 
-    original = running.follow
-    monkeypatch.setattr(running, "follow", then_another_takes_the_name)
+    original = follow.follow
+    monkeypatch.setattr(follow, "follow", then_another_takes_the_name)
     rows = swarmsweep.run(laptop.folder / laptop.write(study()), db=laptop.db)
     assert rows[["dataset", "seed"]].to_numpy().tolist() == [["iris", 0], ["iris", 1]]
 

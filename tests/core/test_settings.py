@@ -39,7 +39,7 @@ def test_a_misspelt_name_raises():
 @given(st.data(), st.sampled_from(["pso", "gcpso", "backprop"]))
 def test_stored_settings_that_lack_any_defaults_load_whole_and_keep_their_identity(data, algorithm):
     settings = settings_for("iris", algorithm=algorithm, stop="stagnation", activation="tanh", c2=1)
-    defaults = settings.keys() - {"algorithm", "stop", "activation", "c2", "hidden", "split", "iterations"}
+    defaults = settings.keys() - {"algorithm", "stop", "activation", "c2", "hidden", "split", "rate", "iterations"}
     lacking = data.draw(st.sets(st.sampled_from(sorted(defaults))))
     loaded = NetworkSettings.load("classification", {name: settings[name] for name in settings.keys() - lacking})
     assert (loaded, setup_id("d", loaded)) == (settings, setup_id("d", settings))

@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 os.environ["PATH"] += ":/usr/sbin"
 expect.set_options(timeout=40_000)
-SERVE = f"""echo; read cable; ip address add 10.0.0.2/24 dev far && ip link set far up && exec {sys.executable} -P -m swarmsweep \\
-    dashboard --host 10.0.0.2 --allow-host lab.test --db "$0" """
+SERVE = f"""echo; read cable; ip address add 10.0.0.2/24 dev far; ip link set far up
+exec {sys.executable} -P -m swarmsweep dashboard --host 10.0.0.2 --allow-host lab.test --db "$0" """
 
 
 def ip(command):
@@ -27,7 +27,7 @@ def browse(page, link):
     page.get_by_label("v_max from").fill("0.1")
     page.keyboard.press("Enter")
     expect(page.locator("#offline")).to_contain_text("does not answer")
-    expect(page.locator("#selection")).to_have_class("stale")
+    expect(page.locator("#brushed")).to_have_class("stale")
     ip("link set near up")
     expect(page.locator("#selection table")).to_contain_text("4 of 6")
     expect(page.locator("#offline")).to_be_hidden()

@@ -55,7 +55,7 @@ def test_a_typed_brush_outlasts_the_controls_and_back_shows_what_it_says(page, l
     assert page.url.endswith("to.swarm_size=25&in.topology=gbest")
     page.get_by_label("Data set").select_option("wine")
     expect(page.locator(".count")).to_contain_text("2 of 6")
-    expect(page.locator("#selection")).to_contain_text("the selected configurations")
+    expect(page.locator("#brushed")).to_contain_text("the selected configurations")
     page.go_back()
     expect(page.locator(".count")).to_contain_text("4 of 12")
     expect(page.get_by_label("Data set")).to_have_value("")
@@ -73,7 +73,7 @@ def test_the_bottom_share_lists_the_worst_and_a_cut_table_says_so(page, laptop):
 
 
 def test_awkward_names_work_and_fit_a_phone(page, laptop):
-    laptop.write("x,y\n" + "".join(f"{n},{n * n % 17}\n" for n in range(30)), "d.csv")
+    laptop.write("x,y\n" + "".join(f"{n * 7 % 30 / 4},{n * n % 17}\n" for n in range(30)), "d.csv")
     entries = ", ".join(
         f'{{ name = "{name}", path = "d.csv", target = "y", task = "regression" }}' for name in ("2024.0301", "日本語")
     )

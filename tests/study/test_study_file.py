@@ -68,7 +68,7 @@ def test_different_runs_have_different_identities():
 
 
 def test_identities_are_those_of_the_first_release():
-    assert setups(read(BUNDLED["quickstart"]).source)[:3] == [
+    assert setups('datasets = ["iris", "wine", "sunspots"]\n[params]\nv_max = 0.2') == [
         "4b01360361c2bee4dfe8",
         "3eb570bce891bb748c7b",
         "58bdcc302ba745ef5c0f",

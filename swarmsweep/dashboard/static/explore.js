@@ -28,7 +28,7 @@ function showCurves() {
 }
 
 async function showSelection() {
-  const request = ++latestRequest, place = document.getElementById("selection");
+  const request = ++latestRequest, place = document.getElementById("brushed");
   place.classList.add("stale");
   const page = parsed((await ask(`/selection${location.search}&state=${main.dataset.state}`)).text);
   if (request !== latestRequest) return;

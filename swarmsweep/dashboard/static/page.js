@@ -69,7 +69,7 @@ async function checkState() {
 
 document.addEventListener("change", (event) => event.target.closest("[data-submit-on-change]")?.requestSubmit());
 document.addEventListener("submit", (event) => {
-  if (!("keepsQuery" in event.target.dataset)) return;
+  if (!event.target.hasAttribute("data-keeps-query")) return;
   event.preventDefault();
   const query = new URLSearchParams(location.search);
   for (const [name, value] of new FormData(event.target)) query.set(name, value);

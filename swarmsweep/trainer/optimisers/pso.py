@@ -12,7 +12,7 @@ from swarmsweep.trainer.optimisers import controls
 from swarmsweep.trainer.optimisers.topology import neighbours
 
 # fmt: off
-TOPOLOGY = Parameter("topology", str, "lbest", "who informs whom", component="topology")
+TOPOLOGY = Parameter("topology", str, "lbest", "which particles share their best positions", component="topology")
 WEIGHT_BOUND = Parameter("weight_bound", float, None, "a particle with a weight beyond this cannot update its "
                          "personal best, and its velocity is set to zero",
                          least=0, above_least=True, optional=True, per_run=True, none_is_infinite=True)
