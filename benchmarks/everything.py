@@ -17,6 +17,7 @@ if __name__ == "__main__":
         "sweep",
         "scale",
         "interfaces",
+        "tuning",
     ):
         name, *options = script.split()
         print(f"\n## {script}", flush=True)

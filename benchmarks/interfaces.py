@@ -21,7 +21,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import swarmsweep
 
-SMALL = 'name = "small"\ndatasets = ["iris", "wine"]\nseeds = 10\n[params]\niterations = 500\n[grid]\nc1 = [1, 2]'
+SMALL = 'name = "small"\ndatasets = ["iris", "wine"]\nseeds = 4\n[params]\niterations = 500'
+SMALL += "\n[sobol]\npoints = 8\nc1 = [1, 2]"
 PICKED = "study = '{}' AND dataset = 'iris' AND seed < 10"
 PROGRESS = "SELECT * FROM progress WHERE study = '{}'"
 MEASURES = "SELECT run_id, dataset, config_id, seed, e_t, e_g, rho_f, diversity FROM results WHERE study = '{}'"
@@ -41,6 +42,9 @@ COMMANDS = {  # each with its bare script's libraries and rows
     "`compare`, all pairs": (["compare", "{}", "--by", "c1"], STATISTICS, MEASURES),
     "`compare --at-evaluations`": (["compare", "{}", "--by", "c1", "--at-evaluations", "1000"], STATISTICS, E_G),
     "`plot`": (["plot", "{}", "--out", "plot.pdf"], "pandas, matplotlib.pyplot", MEASURES),
+    "`table`": (["table", "{}", "--by", "c1", "--dataset", "iris"], STATISTICS, MEASURES),
+    "`importance`": (["importance", "{}"], STATISTICS, MEASURES),
+    "`replay --sample 5`": (["replay", "{}", "--sample", "5"], "numpy", PROGRESS),
     "`report`": (["report", "{}"], FIGURES, E_G),
     "`export` to Parquet": (["export", "{}", "--format", "parquet"], "numpy, pyarrow.parquet", TRACES),
 }
@@ -97,8 +101,8 @@ def start_up(site: Site) -> None:
         print_row(command[0], best, best / floor)
 
 
-def dashboard(site: Site, name: str) -> tuple[float, float, float]:
-    """From a fresh server: the first view, all its curves, and a brush up to the statistics on the selection."""
+def dashboard(site: Site, name: str) -> tuple[float, ...]:
+    """From a fresh server: the first view, all its curves, and a brush up to its statistics, and two pages."""
     server = site.start("dashboard", "--port", 0, stdout=subprocess.PIPE)
     try:
         with sync_playwright() as playwright:
@@ -119,7 +123,9 @@ def dashboard(site: Site, name: str) -> tuple[float, float, float]:
                 began = time.perf_counter()
                 page.mouse.up()
             answer.value.finished()
-            return first, curves, time.perf_counter() - began
+            brush = time.perf_counter() - began
+            others = (f"{url}compare?study={name}&by=c1", f"{url}tuning?study={name}")
+            return first, curves, brush, *(seconds(partial(page.goto, each)) for each in others)
     finally:
         server.terminate()
 
@@ -143,6 +149,7 @@ def own_data(site: Site) -> None:
 
 def studies(lite: Site, server: Site) -> None:
     tiny = bundled("velocity")
+    tiny = tiny.replace("points = 2", "points = 8")  # under --quick; importance needs as many
     tiny = re.sub(r"evaluations = \d+", "iterations = 2000\nswarm_size = 3\nhidden = 1", tiny)
     print_header("seconds", "small, SQLite", "small, PostgreSQL", "large, SQLite", "large, PostgreSQL", "most MB")
     moves = []
@@ -164,13 +171,21 @@ def studies(lite: Site, server: Site) -> None:
     def print_beside_fetch(label: str, times: Iterable[float], query: str) -> None:
         print_row(label, *(beside(own, bare(*place, query)) for own, place in zip(times, places, strict=True)), "")
 
-    for function, options, query in ((swarmsweep.results, {}, RESULTS), (swarmsweep.compare, {"by": "c1"}, MEASURES)):
+    for function, options, query in (
+        (swarmsweep.results, {}, RESULTS),
+        (swarmsweep.compare, {"by": "c1"}, MEASURES),
+        (swarmsweep.table, {"by": "c1", "datasets": ["iris"]}, MEASURES),
+        (swarmsweep.plot, {}, MEASURES),
+        (swarmsweep.importance, {}, MEASURES),
+    ):
         times = (seconds(partial(function, name, db=location(site), **options), 2) for site, name in places)
         print_beside_fetch(f"Python's `{function.__name__}()`", times, query)
-    first, curves, brush = zip(*(dashboard(site, name) for site, name in places), strict=True)
+    first, curves, brush, compared, tuning = zip(*(dashboard(site, name) for site, name in places), strict=True)
     print_beside_fetch("dashboard: first view", first, MEASURES)
     print_beside_fetch("dashboard: all curves loaded", curves, TRACES)
     print_beside_fetch("dashboard: a brush answered", brush, MEASURES)
+    print_beside_fetch("dashboard: Compare, with its figures", compared, MEASURES)
+    print_beside_fetch("dashboard: Tuning, with its figures", tuning, MEASURES)
 
 
 def main() -> None:

@@ -44,8 +44,7 @@ def test_the_tutorial_runs_as_it_is_written(tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-e", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "tuned: 432 runs, 48 new" in done.stdout
     assert "Damped PSO" in (tmp_path / "main.tex").read_text()
-    assert swarmsweep.sql("SELECT state, runs FROM progress", tmp_path / "paper.db").to_numpy().tolist() == [
-        ["done", 432]
-    ]
+    counts = """SELECT (SELECT count(*) FROM winners), (SELECT count(*) FROM progress WHERE state <> 'done'), count(*)
+        FROM results WHERE phase = 'confirm'"""
+    assert swarmsweep.sql(counts, tmp_path / "paper.db").to_numpy().tolist() == [[6, 0, 192]]

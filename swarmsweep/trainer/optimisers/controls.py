@@ -23,8 +23,8 @@ C1 = _control("c1", 1.49618, "pull towards the personal best", least=0)
 C2 = _control("c2", 1.49618, "pull towards the neighbourhood's best", least=0)
 C1_END = _control("c1_end", None, "c1 moves in a line towards this", least=0, only_if=_PLAIN)
 C2_END = _control("c2_end", None, "c2 moves in a line towards this", least=0, only_if=_PLAIN)
-V_MAX = _control("v_max", None, "the velocity clamp: a particle's largest step in any one dimension", least=0, above_least=True, most=1e30,
-                 none_is_infinite=True)
+V_MAX = _control("v_max", None, "the velocity clamp: the largest step in any one dimension", least=0,
+                 above_least=True, most=1e30, none_is_infinite=True)
 V_MAX_DECAY = _control("v_max_decay", None, "h: each move shrinks v_max by the factor 1 - (t/T)^h", least=0,
                        above_least=True, only_if=lambda settings: settings["v_max"] is not None, none_is_infinite=True)
 # fmt: on
