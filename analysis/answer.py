@@ -12,7 +12,7 @@ from swarmsweep.analysis.new_data import NOT_TESTED
 from swarmsweep.analysis.results import NAMED_ALONE
 from swarmsweep.analysis.significance import HIGHER, LOWER, TIED, UNDECIDED
 from swarmsweep.core.formatting import format_number, join_names, pluralise
-from swarmsweep.study.tune import TUNING
+from swarmsweep.study.tune import TUNED, TUNING
 
 MAX_PAIRS = 5
 MAX_NAMED = 3  # data sets
@@ -34,6 +34,17 @@ def _oriented(tests: pd.DataFrame, level: str, other: str, sign: int) -> pd.Data
     rows = tests[tests["a"].isin([level, other]) & tests["b"].isin([level, other])]
     gain = rows["verdict"].map({LOWER: sign, HIGHER: -sign}).fillna(0)
     return rows.assign(gain=gain.where(rows["b"] == level, -gain))
+
+
+def _as_difference(change: float) -> str:
+    return f"{format_number(float(abs(change)), 3)} {'lower' if change < 0 else 'higher'}"
+
+
+def _as_ratio(logarithm: float) -> str:
+    ratio, word = float(np.exp(logarithm)), "lower" if logarithm < 0 else "higher"
+    if 0.1 < ratio < 2:
+        return f"{format_number(100 * abs(ratio - 1), 2)}% {word}"
+    return f"{format_number(float(np.exp(abs(logarithm))), 2)} times {word}"
 
 
 class _Wording:
@@ -58,26 +69,17 @@ class _Wording:
         return f"on {'all' if len(rows) == len(among) else f'{len(rows)} of'} {len(among)} {self.comparison.noun}s"
 
     def size(self, level: str, other: str) -> str:
-        both, centre = self.centres[[level, other]].dropna(), self.spec.centre
-        ours, theirs = both[level].to_numpy(), both[other].to_numpy()
-        average = " on average" * (len(both) > 1)
-        if not (self.sign > 0 and np.isfinite(both).all(axis=None) and (both > 0).all(axis=None)):
-            with np.errstate(invalid="ignore"):
-                change = float(np.median(np.where(ours == theirs, 0, ours - theirs)))
-            size = (
-                "the same" if not change else f"{format_number(abs(change), 3)} {'lower' if change < 0 else 'higher'}"
-            )
-            return f"its {centre} is {size}{', as the median over the cases' * (len(both) > 1)}"
-        ratio = float(np.exp(np.log(ours / theirs).mean()))
-        if not 0.1 < ratio < 2:
-            size = f"{format_number(max(ratio, 1 / ratio), 2)} times {'lower' if ratio < 1 else 'higher'}"
-        else:
-            size = (
-                "the same"
-                if ratio == 1
-                else f"{format_number(100 * abs(ratio - 1), 2)}% {'lower' if ratio < 1 else 'higher'}"
-            )
-        return f"its {centre} is {size}{average}"
+        """An average would hide differences that go both ways, so those are given as a range."""
+        ours, theirs = self.centres[[level, other]].dropna().to_numpy().T
+        relative = self.sign > 0 and all(0 < value < np.inf for value in (*ours, *theirs))
+        with np.errstate(invalid="ignore"):
+            changes = np.log(ours) - np.log(theirs) if relative else np.where(ours == theirs, 0, ours - theirs)
+        start, words = f"its {self.spec.centre} is", _as_ratio if relative else _as_difference
+        if changes.min() < 0 < changes.max():
+            return f"{start} between {words(changes.min())} and {words(changes.max())}"
+        if not (typical := changes.mean() if relative else np.median(changes)):
+            return f"{start} {'mostly ' * bool(changes.any())}the same"
+        return f"{start} {words(typical)}" + (" on average" if relative else " in the median case") * (len(changes) > 1)
 
     def evidence(self, claim: str, tests: pd.DataFrame, across: bool = False) -> str:
         parts = []
@@ -127,8 +129,10 @@ class _Wording:
         scope = f"on each of the {len(datasets)} {noun}s" if len(datasets) > 1 else f"on {datasets[0]}"
         scope = f"across the {primary['n'].max()} {noun}s" if across else scope
         scope = scope if always else "in some cases" if self.settings else f"on some of the {noun}s"
+        rivals = [self.name(other) for level, other in pairs if level == winner and other not in beaten]
+        rest = f" That is not shown against {join_names(rivals)}." * (0 < len(rivals) <= MAX_NAMED)
         than = join_names(map(self.name, beaten)) if len(beaten) <= MAX_PAIRS else f"{len(beaten)} other levels"
-        return f"{self.name(winner)} gives a {self.better} {comparison.label} than {than}, {scope}."
+        return f"{self.name(winner)} gives a {self.better} {comparison.label} than {than}, {scope}.{rest}"
 
 
 def _answer(comparison: Comparison) -> Answer:
@@ -145,6 +149,8 @@ def _answer(comparison: Comparison) -> Answer:
     details = [wording.detail(*pair) for pair in pairs[:MAX_PAIRS]]
     if len(pairs) > MAX_PAIRS:
         details.append(f"The tables have {pluralise(len(pairs) - MAX_PAIRS, 'further level')}.")
+    if comparison.spec.where.get(TUNING) == [TUNED]:
+        details.append("Each has the parameters that its tuning chose.")
     if wording.settings:
         details.append(f"A case is one {comparison.noun} with one setting of the other factors.")
     if comparison.fixed_splits:

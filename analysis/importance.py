@@ -53,7 +53,7 @@ class Importance:
 
     @property
     def title(self) -> str:
-        return ", ".join(filter(None, [self.sample.dataset, self.sample.given]))
+        return ", ".join(filter(None, [self.sample.dataset, self.sample.given.removeprefix("variant=")]))
 
     def shares(self) -> pd.DataFrame:
         """The largest first."""

@@ -31,7 +31,7 @@ def _split(settings: Settings) -> str:
     if (share := settings["train_fraction"]) == 1:
         return "all rows, or a test file" if kind == "ordered" else "training on all rows"
     if kind == "ordered":
-        return "one fixed split"
+        return "one fixed split, with the last rows held out"
     if settings.get("split_seed") is not None:
         return f"one fixed {'stratified' if kind == 'stratified' else 'random'} split, {share:.0%} for training{end}"
     return f"a {'stratified' if kind == 'stratified' else 'random'} split for each seed, {share:.0%} for training{end}"
@@ -50,7 +50,7 @@ def describe(results: Results, races: bool = True) -> str:
         text += f" ({span(runs[runs['seed'] >= 0].groupby(CELL, observed=True)['seed'].nunique())} seeds, with folds)"
     text += f" of {span(runs[BUDGET])} evaluations." if runs[BUDGET].notna().any() else "."
     if splits := dict.fromkeys(_split(each) for each in settings if "split" in each):
-        text += f" The protocol is {' or, by data set, '.join(splits)}."
+        text += f" The protocol {'is' if len(splits) == 1 else 'depends on the data set:'} {'; or '.join(splits)}."
     if bounds := dict.fromkeys(_BOUNDS[each["bound_handling"]] for each in settings if "bound_handling" in each):
         text += (
             f" Functions have {span(runs[DIMENSIONS])} dimensions, and a point beyond a bound is {' or '.join(bounds)}."

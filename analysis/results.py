@@ -90,7 +90,7 @@ class Results:
 
     def title_of(self, measure: str) -> str:
         if measure == EITHER_ERROR:
-            return "Generalisation error on data sets, and error of the best point on functions"
+            return "Error (of generalisation on data sets, of the best point on functions)"
         return "Error of the best point (e_t)" if self.label_of(measure) == "error" else self.declared[measure].title
 
     def source_of(self, measure: str, dataset: str) -> str:

@@ -58,13 +58,13 @@ def race(races: Sequence[RaceState]) -> Chart:
 def shares(found: Sequence[Importance]) -> Chart:
     def draw() -> Figure:
         titles = [f"{each.title}\nR² = {each.fit:.2f}" for each in found[:MAX_PANELS]]
-        figure, all_axes = panels(titles, "share of the variance", "", most_columns=3)
+        figure, all_axes = panels(titles, "share of the variance", "", most_columns=2 if len(found) <= 8 else 3)
         for each, axes in zip(found, all_axes, strict=False):
             rows = each.shares()[:MAX_BARS]
             axes.barh(range(len(rows)), rows["share"], color=[COLOURS[0 if n == 1 else 5] for n in rows["order"]])
             axes.hlines(range(len(rows)), rows["low"], rows["high"], color="black", linewidth=0.8)
             axes.set_yticks(range(len(rows)), rows["effect"].replace(importance.REST, "three or more"))
-            axes.set(xlim=(0, 1), ylim=(len(rows) - 0.4, -0.6))
+            axes.set(xlim=(0, 1), ylim=(max(len(rows), 3) - 0.4, -0.6))
         return figure
 
     caption = (

@@ -41,3 +41,9 @@ def test_it_names_the_better_level_with_its_size_and_each_claim():
 )
 def test_the_headline_follows_the_primary_tests(factors, options, headline):
     assert headline in answered(factors, **options).headline
+
+
+def test_differences_that_go_both_ways_are_not_averaged_away():
+    assert (
+        "between 50% lower and 3 times higher" in answered([{"a": 1, "b": 2}, {"a": 3, "b": 1}], seeds=400).details[0]
+    )
