@@ -41,6 +41,7 @@ class Sample(NamedTuple):
     y: Array
     blocks: Array
     repeats: Array
+    sign: int = 1  # a point without a value counts as the worst
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ def _of_races(results: StoredResults, metric: str | None) -> Iterator[Sample]:
         for column, (name, entrant) in enumerate(race.plan.entrants.items()):
             if rounds and any(name == dataset and config_id.endswith(given) for dataset, config_id in present):
                 y = entrant.sign * np.concatenate([scores[:, :, column].mean(axis=1) for *_, scores in rounds])
-                yield Sample(name, given, entrant.metric, dimensions, x, y, blocks, repeats)
+                yield Sample(name, given, entrant.metric, dimensions, x, y, blocks, repeats, entrant.sign)
 
 
 def _dimension(name: str, levels: pd.Series) -> tuple[Dimension, Array]:
@@ -120,7 +121,9 @@ def _analysed(sample: Sample, scale: str | None) -> Importance | None:
     finite = sample.y[np.isfinite(sample.y)]
     if len(np.unique(sample.x, axis=0)) < MIN_POINTS or len(set(finite)) < 2:
         return None
-    y = np.nan_to_num(sample.y, nan=finite.max(), posinf=finite.max(), neginf=finite.min())
+    y = np.nan_to_num(
+        sample.y, nan=sample.sign * (sample.sign * finite).max(), posinf=finite.max(), neginf=finite.min()
+    )
     heavy = y.min() >= 0 and y.max() > HEAVY_TAIL * np.median(y)
     if (log := scale == "log" or (scale is None and heavy)) and y.min() < 0:
         raise SwarmsweepError(f"{sample.metric} has negative values on {sample.dataset}, so it has no log scale.")

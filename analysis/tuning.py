@@ -134,7 +134,7 @@ def describe(races: Sequence[RaceState], ranges: bool = False) -> str:
     low, high = (format_number(pick(race.plan.runs for race in races)) for pick in (min, max))
     scopes = dict.fromkeys("each problem" if race.stored.dataset else "all problems at once" for race in races)
     text = f"Parameters were tuned for {' or '.join(scopes)} by an iterated race of "
-    text += f"{low} runs" if low == high else f"{low} to {high} runs, so the budgets are unequal"
+    text += f"at most {high} runs" + f" (for some, {low})" * (low != high)
     on_data = any(
         "inner_split" in each.racing and each.metric != "e_t" for race in races for each in race.plan.entrants.values()
     )

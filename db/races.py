@@ -74,7 +74,7 @@ def replace(session: Session, study_id: int, before: StoredRace, after: StoredRa
     return bool(session.run(sql, id=study_id, before=before.rounds, **after._asdict()).rowcount)
 
 
-def dataset_ids(session: Session, study_id: int) -> dict[str, str]:
-    sql = """SELECT DISTINCT dataset, dataset_id FROM cell JOIN setup ON setup.id = setup_id
-        WHERE study_id = :id AND race IS NULL"""
-    return dict(map(tuple, session.run(sql, id=study_id)))
+def dataset_id(session: Session, study_id: int, name: str) -> str:
+    sql = """SELECT dataset_id FROM cell JOIN setup ON setup.id = setup_id
+        WHERE study_id = :id AND dataset = :name LIMIT 1"""
+    return session.run(sql, id=study_id, name=name).scalar_one()

@@ -1,6 +1,6 @@
 """Copying a study between databases of either kind, in one transaction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -71,7 +71,19 @@ def _plain(value: Any, is_flag: bool) -> Any:
     return bool(value) if is_flag else bytes(value) if isinstance(value, memoryview) else value
 
 
-def _cells(source: Session, study_id: int) -> Iterator[StagedCell]:
+def _replicates(session: Session, study_id: int) -> Iterable[tuple[int, ...]]:
+    return map(
+        tuple, session.stream("SELECT replicate_set, seed, fold FROM replicate WHERE study_id = :id", id=study_id)
+    )
+
+
+def _joined(ours: Iterable[StagedCell], theirs: Iterable[StagedCell], their_races: set[int]) -> list[StagedCell]:
+    cells = [cell for cell in theirs if cell.race is None or cell.race in their_races]
+    cells += (cell for cell in ours if cell.race not in their_races)
+    return list({(cell.dataset, cell.position, cell.round): cell for cell in cells}.values())
+
+
+def _cells(source: Session, study_id: int) -> Iterable[StagedCell]:
     rows = source.stream(
         """SELECT dataset, position, config_id, variant, CAST(levels AS text), setup_id, replicate_set, round,
             race, tuning, dataset_id, CAST(params AS text), method_version, shape, estimated_seconds, shared_seconds, 0
@@ -107,15 +119,30 @@ def copy_study(source_database: Database, target_database: Database, study_id: i
             "id",
             column("SELECT DISTINCT dataset_id FROM cell JOIN setup ON setup.id = setup_id WHERE study_id = :id"),
         )
-        replicates = source.stream("SELECT replicate_set, seed, fold FROM replicate WHERE study_id = :id", id=study.id)
-        estimated = submission.stage(target, _cells(source, study.id), replicates)
-        kept_as, merged = None, bool(there and submission.is_part_of(target, there.id))
+        cells, replicates, ours = (
+            _cells(source, study.id),
+            _replicates(source, study.id),
+            races.of_study(source, study.id),
+        )
+        theirs = races.of_study(target, there.id) if there else []
+        same_races = [race.plan for race in ours] == [race.plan for race in theirs]
+        if there and ours and same_races:  # each race goes on from where it is furthest
+            ahead = {
+                b.number
+                for a, b in zip(ours, theirs, strict=True)
+                if (b.rounds, bool(b.winner)) > (a.rounds, bool(a.winner))
+            }
+            ours = [theirs[race.number] if race.number in ahead else race for race in ours]
+            cells = _joined(cells, _cells(target, there.id), ahead)
+            replicates = {*replicates, *_replicates(target, there.id)}
+        estimated = submission.stage(target, cells, replicates)
+        kept_as, merged = None, bool(there and same_races and submission.is_part_of(target, there.id))
         if merged:
             submission.unstage(target)
         else:
             priority = studies.priority(source, study.id)
             new_id, kept_as = submission.store(target, name, study.definition, study.source, priority, estimated.new)
-            races.store(target, new_id, races.of_study(source, study.id))
+            races.store(target, new_id, ours)
             studies.set_paused(target, new_id, there.paused if there and not kept_as else study.paused)
             setups.write_defaults(target, columns.parameters(target).keys() - columns.parameters(source).keys())
 

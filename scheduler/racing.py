@@ -1,6 +1,9 @@
 """Moving races on. Workers and `run` all do this, from stored results alone, so no one process is needed."""
 
 import logging
+import random
+import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -27,6 +30,7 @@ from swarmsweep.tuning.race import Round
 from swarmsweep.tuning.space import Point
 
 DATASETS_KEPT = 32
+SECONDS_AT_ONCE = 2  # the caller has a heartbeat to keep
 
 log = logging.getLogger(__name__)
 
@@ -124,22 +128,27 @@ class Decider:
         with self._database.read() as session:
             undecided = races.undecided(session, self._study_id)
         self.racing = bool(undecided)
-        for study_id, number in (race[:2] for race in undecided if race[2]):
+        overlapping, ready = Counter(race[0] for race in undecided), [race[:2] for race in undecided if race[2]]
+        deadline = time.monotonic() + SECONDS_AT_ONCE
+        for study_id, number in random.sample(ready, len(ready)):  # so that workers seldom take the same one
             try:
-                yield from self._advance(study_id, number, sum(race[0] == study_id for race in undecided))
+                yield from self._advance(study_id, number, overlapping[study_id])
             except UnavailableError:
                 raise
-            except SwarmsweepError as error:
+            except Exception as error:  # one study's trouble must not stop every worker
                 if (refusal := f"Races were left to others, since {error}") not in self.refusals:
                     self.refusals.add(refusal)
-                    log.warning("%s", refusal)
+                    log.warning("%s", refusal, exc_info=not isinstance(error, SwarmsweepError))
+            if time.monotonic() > deadline:
+                break
 
     def _advance(self, study_id: int, number: int, overlapping: int) -> Iterator[tuple[list[Batch], int]]:
-        with self._database.read() as session:
-            before, ids = races.find(session, study_id, number), races.dataset_ids(session, study_id)
-        if not before or before.winner:
-            return
-        _provide(plan := RacePlan.from_json(before.plan))
+        with self._database.snapshot() as session:
+            if not (before := races.find(session, study_id, number)) or before.winner:
+                return
+            plan = RacePlan.from_json(before.plan)
+            ids = {name: races.dataset_id(session, study_id, name) for name in plan.entrants}
+        _provide(plan)
         stager = Stager({name: self._data(ids[name]) for name in plan.entrants}, ids)
         with self._database.read() as session:
             progress = Progress(plan, stager, history.from_json(before.history)).go_on(session)

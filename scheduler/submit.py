@@ -33,10 +33,17 @@ class Submitted(NamedTuple):
         )
 
 
-def _stage(session: Session, study: Study, stager: Stager) -> tuple[RunEstimate, list[StoredRace]]:
-    """The estimate counts the runs that races have yet to choose, as new ones of the usual cost."""
+def _races(session: Session, study: Study, stager: Stager) -> list[Progress]:
     own_code.activate(study.code)
-    racing = [Progress(plan, stager).go_on(session) for plan in study.races]
+    return [Progress(plan, stager).go_on(session) for plan in study.races]
+
+
+def _stage(
+    session: Session, study: Study, stager: Stager, racing: list[Progress]
+) -> tuple[RunEstimate, list[StoredRace]]:
+    """The estimate counts the runs that races have yet to choose, as new ones of the usual cost."""
+    for each in racing:
+        each.go_on(session)
     cells = chain(study.cells(), *(each.cells for each in racing))
     replicates = chain(study.replicates(), confirming_replicates(study), *(each.replicates for each in racing))
     found, stored = submission.stage(session, stager.staged(cells), replicates), [each.stored() for each in racing]
@@ -49,7 +56,7 @@ def _stage(session: Session, study: Study, stager: Stager) -> tuple[RunEstimate,
 
 
 def dry_run(session: Session, study: Study) -> RunEstimate:
-    estimated, _ = _stage(session, study, Stager(study.data))
+    estimated, _ = _stage(session, study, stager := Stager(study.data), _races(session, study, stager))
     submission.displaced(session, study.name)
     return estimated
 
@@ -70,9 +77,11 @@ def submit(database: Database, study: Study) -> Submitted:
         "code": {code.name: {"version": code.version, "sources": code.sources} for code in study.code},
         "inputs": [str(file) for file in (*study.input_files, *(code.file for code in study.code))],
     }
+    with database.read() as session:  # it can take long, so under the lock the races only catch up
+        racing = _races(session, study, stager)
     with database.write() as session:
         session.lock_structure()
-        estimated, stored_races = _stage(session, study, stager)
+        estimated, stored_races = _stage(session, study, stager, racing)
         views.extend(session, stager.columns)
         for name, data in study.data.items():
             store_dataset(session, stager.ids[name], data)

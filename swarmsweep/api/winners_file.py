@@ -9,8 +9,8 @@ from swarmsweep.db.races import POINT, StoredRace
 from swarmsweep.study.race_plan import RacePlan
 from swarmsweep.study.tune import TUNING
 
-HEADER = """# The winners of a tuning. split_seed keeps to the rows that no race saw.
-# With folds or another split, the winners were chosen on rows that now score them, so those scores flatter.
+HEADER = """# The winners of a tuning. Their honest scores are in the tuned study.
+# With folds or another split_seed, this file scores them on rows that their races saw, which flatters them.
 """
 
 

@@ -77,9 +77,17 @@ class RacePlan:
                 return True
             return False
 
+        def effect(point: Point) -> Point:
+            """Without the values that do not apply."""
+            with suppress(SwarmsweepError):
+                found = [self.settings(datasets, name, point) for name in self.entrants]
+                applies = (any(key in settings for settings in found) for key in self.space)
+                return tuple(value if used else ... for value, used in zip(point, applies, strict=True))
+            return point
+
         each = len(self.entrants)
         start = None if self.start is None else tuple(self.start)
-        return Race(self.space, self.runs // each, -(-self.round_size // each), self.seed, start, allowed)
+        return Race(self.space, self.runs // each, -(-self.round_size // each), self.seed, start, allowed, effect)
 
     def round_cells(self, datasets: Datasets, history: Sequence[Round]) -> tuple[list[Cell], list[Replicate]]:
         """Of the last round. Each set of replicates has a number below zero, where no study has its own."""

@@ -6,7 +6,8 @@ stops, so a larger one continues the same race.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import NormalDist
@@ -23,6 +24,7 @@ GROWTH = 1 / 3  # a round spends at least this share of all before it, so that a
 POINTS_PER_SEED = 6  # a round's shape
 SURVIVING_SHARE = 1 / 3
 BEATEN_AT = 1.28  # standard deviations: the leader is better with a chance of 90%
+FAIR_TRIAL = 16  # runs
 CANDIDATES = 160
 RANDOM_SHARE = 0.2  # of the candidates; the others lie near a survivor
 STEP_SIZES = (0.04, 0.4)
@@ -73,6 +75,7 @@ class Race:
     seed: int = 0
     start: Point | None = None  # the untuned values, if they lie in the space
     allowed: Callable[[Point], bool] = lambda _: True
+    effect: Callable[[Point], Hashable] = lambda point: point  # equal for points that would be the same runs
 
     def shares(self, points: Iterable[Point]) -> Array:
         return np.array([[each.share(v) for each, v in zip(self.space.values(), p, strict=True)] for p in points])
@@ -124,27 +127,42 @@ class Race:
             mean[best := (mean + factor @ random.standard_normal(len(mean))).argmin()] = np.inf
             yield candidates[best]
 
-    def _new(self, offered: Iterable[Point], seen: set[Point]) -> Iterator[Point]:
+    def _new(self, offered: Iterable[Point], history: Sequence[Round]) -> Iterator[Point]:
+        seen = set(map(self.effect, {point for each in history for point in each.points}))
         for point in offered:
-            if point not in seen and (seen.add(point) or self.allowed(point)):  # type: ignore[func-returns-value]
-                yield point
+            if (effect := self.effect(point)) not in seen:
+                seen.add(effect)
+                if self.allowed(point):
+                    yield point
+
+    def _second_chances(self, history: Sequence[Round], model: Surrogate, running: Sequence[Point]) -> list[Point]:
+        """For a space with nothing new left. A few runs among a few points prove little, and a leader needs a rival."""
+        runs = Counter[Point]()
+        for each in history:
+            runs.update(dict.fromkeys(each.points, len(each.seeds)))
+        if not (dropped := [point for point in runs if point not in running]):
+            return []
+        dropped = [dropped[index] for index in model.posterior(self.shares(dropped))[0].round(9).argsort(kind="stable")]
+        return [point for point in dropped if runs[point] < FAIR_TRIAL] or dropped[: len(running) < 2]
 
     def next_round(self, history: Sequence[Round]) -> Round | None:
-        """None once the budget is spent, or one point is left and there is no other to try."""
+        """None once the budget is spent, or if the space has only one point that can run."""
         if not history:
             offered = chain(filter(None, [self.start]), self._spread(50 * first_size(self.space)))
-            return Round(list(islice(self._new(offered, set()), first_size(self.space))), range(1))
+            return Round(list(islice(self._new(offered, history), first_size(self.space))), range(1))
         spent = sum(each.cost for each in history)
         if (left := self.budget - spent) < 2 or history[-1].last:
             return None
         width = max(self.round_size, int(GROWTH * spent))
         places = max(2, width // max(2, round(math.sqrt(width / POINTS_PER_SEED))))
-        model, seen = self.surrogate(history), {point for each in history for point in each.points}
+        model = self.surrogate(history)
         survivors, kept = self.survivors(history, model), max(2, round(SURVIVING_SHARE * places))
         new = self._new(
-            self._proposals(model, survivors[:kept], np.random.default_rng([self.seed, len(history)])), seen
+            self._proposals(model, survivors[:kept], np.random.default_rng([self.seed, len(history)])), history
         )
         points = list(islice(chain(survivors[:kept], new, survivors[kept:]), places))
+        if len(points) < places:
+            points = [*points, *self._second_chances(history, model, points)][:places]
         if len(points) < 2:
             return None
         # The budget may leave only a part of the round, with the survivors in it.

@@ -51,11 +51,14 @@ def test_a_budget_is_kept_and_a_larger_one_goes_on_from_it(budget, more, round_s
     assert few <= runs(budget + more)
 
 
-def test_a_small_space_is_raced_until_one_point_is_left():
-    race = Race({"d": Range(choices="xyz")}, 1000, 24)
-    rounds = scored(race, lambda point, seed: (point != ("y",)) + math.sin(seed * ord(point[0])) / 4)
-    assert race.leader(rounds) == ("y",)
-    assert sum(each.cost for each in rounds) < 100
+@pytest.mark.parametrize("choices", ["xy", "xyz", "wxyz"])
+def test_a_few_choices_are_not_decided_by_their_first_runs(choices):
+    """The best is half a standard deviation ahead, which 400 runs show and a handful do not."""
+    for repetition in range(6):
+        race = Race({"d": Range(choices=choices)}, 400, 24, repetition)
+        random = np.random.default_rng(repetition)
+        rounds = scored(race, lambda point, _, random=random: (point != ("y",)) / 2 + random.normal())
+        assert race.leader(rounds) == ("y",)
 
 
 @pytest.mark.parametrize("value", [0.0, math.inf, math.nan])

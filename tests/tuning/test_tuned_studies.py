@@ -60,7 +60,7 @@ def test_comparisons_use_the_confirming_runs_alone(tuned):
         "variant=ring",
         "variant=star",
     }
-    assert "iterated race of 40 runs" in swarmsweep.table("t", db=tuned.db).caption
+    assert "iterated race of at most 40 runs" in swarmsweep.table("t", db=tuned.db).caption
 
 
 def test_status_and_the_figures_show_the_races(tuned):
@@ -257,3 +257,20 @@ def test_noise_shows_as_a_poor_fit(laptop):
     text = 'seeds = 1\nfunctions = [{ code = "f.py:product", bounds = [0, 1] }]\n[params]\niterations = 1\n'
     laptop.ok("run", laptop.write(text + "[sobol]\npoints = 64\nu = [1, 2]\nv = [1, 2]\nw = [1, 2]"))
     assert "so those shares say little" in laptop.ok("importance", "study")
+
+
+def test_points_that_differ_only_in_what_does_not_apply_are_run_once(laptop):
+    ranges = 'algorithm = { choices = ["pso", "adam"] }\nrate = { log = [1e-4, 0.1] }'
+    laptop.ok(
+        "run", laptop.write(f'datasets = ["iris"]\nseeds = 1\nparams.evaluations = 50\n[tune]\nruns = 40\n{ranges}')
+    )
+    assert laptop.sql("SELECT count(*), count(DISTINCT run_id) FROM results WHERE phase = 'race'") == [(40, 40)]
+
+
+def test_two_databases_that_are_each_ahead_in_one_race_are_merged(tuned, user, tmp_path_factory):
+    with User(tmp_path_factory.mktemp("other")) as other:
+        for each, name in ((user, "iris"), (other, "sunspots")):
+            each.ok("run", each.write(TUNED.replace('"t"', '"part"').replace('"iris", "sunspots"', f'"{name}"')))
+            each.ok("submit", each.write(TUNED))
+        assert "t@1" not in other.ok("transfer", "t", "--to", user.db)
+    assert (user.sql(WINNERS), user.sql(RUNS)) == (tuned.sql(WINNERS), tuned.sql(RUNS))
