@@ -12,7 +12,7 @@ from swarmsweep.analysis.new_data import NOT_TESTED
 from swarmsweep.analysis.results import NAMED_ALONE
 from swarmsweep.analysis.significance import HIGHER, LOWER, TIED, UNDECIDED
 from swarmsweep.core.formatting import format_number, join_names, pluralise
-from swarmsweep.study.tune import TUNED, TUNING
+from swarmsweep.study.tune import TUNING
 
 MAX_PAIRS = 5
 MAX_NAMED = 3  # data sets
@@ -37,14 +37,14 @@ def _oriented(tests: pd.DataFrame, level: str, other: str, sign: int) -> pd.Data
 
 
 def _as_difference(change: float) -> str:
-    return f"{format_number(float(abs(change)), 3)} {'lower' if change < 0 else 'higher'}"
+    return f"{'lower' if change < 0 else 'higher'} by {format_number(float(abs(change)), 3)}"
 
 
 def _as_ratio(logarithm: float) -> str:
     ratio, word = float(np.exp(logarithm)), "lower" if logarithm < 0 else "higher"
     if 0.1 < ratio < 2:
         return f"{format_number(100 * abs(ratio - 1), 2)}% {word}"
-    return f"{format_number(float(np.exp(abs(logarithm))), 2)} times {word}"
+    return f"{word} by a factor of {format_number(float(np.exp(abs(logarithm))), 2)}"
 
 
 class _Wording:
@@ -76,10 +76,12 @@ class _Wording:
             changes = np.log(ours) - np.log(theirs) if relative else np.where(ours == theirs, 0, ours - theirs)
         start, words = f"its {self.spec.centre} is", _as_ratio if relative else _as_difference
         if changes.min() < 0 < changes.max():
-            return f"{start} between {words(changes.min())} and {words(changes.max())}"
+            return f"{start} from {words(changes.min())} to {words(changes.max())}"
         if not (typical := changes.mean() if relative else np.median(changes)):
             return f"{start} {'mostly ' * bool(changes.any())}the same"
-        return f"{start} {words(typical)}" + (" on average" if relative else " in the median case") * (len(changes) > 1)
+        return f"{start} {words(typical)}" + (
+            " on average" if relative else f" on the median {self.comparison.noun}"
+        ) * (len(changes) > 1)
 
     def evidence(self, claim: str, tests: pd.DataFrame, across: bool = False) -> str:
         parts = []
@@ -90,7 +92,7 @@ class _Wording:
                 parts.append(f"{word}{where} ({p})")
         if parts:
             return f"{claim} it is {', and '.join(parts)}."
-        if tests["verdict"].isin([UNDECIDED]).all():
+        if tests["verdict"].isin([UNDECIDED, TIED] if across else [UNDECIDED]).all():
             return "" if across or tests.empty else f"{claim} there are too few runs to decide."
         return f"{claim} no difference is shown."
 
@@ -115,7 +117,11 @@ class _Wording:
         if (primary["verdict"] == TIED).all():
             return f"{self.spec.by} makes no difference to the {comparison.label}: all runs are tied."
         if primary["verdict"].isin([UNDECIDED, TIED]).all():
-            return f"There are too few runs to decide whether {self.spec.by} affects the {comparison.label}."
+            all_pairs = len(self.ranks) > 2 and not comparison.control
+            return (
+                f"{self.name(leader)} ranks best by {comparison.label}, but the runs are too few to decide between "
+                f"single levels of {self.spec.by}. Add seeds{', or name a control' * all_pairs}."
+            )
         gains = {pair: _oriented(primary, *pair, self.sign)["gain"] for pair in pairs}
         always = [pair for pair in pairs if len(gains[pair]) and (gains[pair] > 0).all()]
         sometimes = [pair for pair in pairs if (gains[pair] > 0).any() and (gains[pair] >= 0).all()]
@@ -128,11 +134,15 @@ class _Wording:
         beaten = [other for level, other in shown if level == winner]
         scope = f"on each of the {len(datasets)} {noun}s" if len(datasets) > 1 else f"on {datasets[0]}"
         scope = f"across the {primary['n'].max()} {noun}s" if across else scope
-        scope = scope if always else "in some cases" if self.settings else f"on some of the {noun}s"
+        if not always:
+            counts = [(int((gains[pair] > 0).sum()), len(gains[pair])) for pair in shown if pair[0] == winner]
+            share = f"{'at least ' * (len(set(counts)) > 1)}{min(counts)[0]} of {min(counts)[1]}"
+            scope = f"in {share} cases" if self.settings else f"on {share} {noun}s"
         rivals = [self.name(other) for level, other in pairs if level == winner and other not in beaten]
         rest = f" That is not shown against {join_names(rivals)}." * (0 < len(rivals) <= MAX_NAMED)
         than = join_names(map(self.name, beaten)) if len(beaten) <= MAX_PAIRS else f"{len(beaten)} other levels"
-        return f"{self.name(winner)} gives a {self.better} {comparison.label} than {than}, {scope}.{rest}"
+        claim = "On these rows, " * (comparison.measure.held_out and not across and not comparison.functions)
+        return f"{claim}{self.name(winner)} gives a {self.better} {comparison.label} than {than}, {scope}.{rest}"
 
 
 def _answer(comparison: Comparison) -> Answer:
@@ -148,9 +158,7 @@ def _answer(comparison: Comparison) -> Answer:
     ]
     details = [wording.detail(*pair) for pair in pairs[:MAX_PAIRS]]
     if len(pairs) > MAX_PAIRS:
-        details.append(f"The tables have {pluralise(len(pairs) - MAX_PAIRS, 'further level')}.")
-    if comparison.spec.where.get(TUNING) == [TUNED]:
-        details.append("Each has the parameters that its tuning chose.")
+        details.append(f"For the other {pluralise(len(pairs) - MAX_PAIRS, 'level')}, see the tables.")
     if wording.settings:
         details.append(f"A case is one {comparison.noun} with one setting of the other factors.")
     if comparison.fixed_splits:

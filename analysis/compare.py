@@ -17,6 +17,7 @@ from swarmsweep.core.measures import SQUARED_TARGET_UNITS
 from swarmsweep.core.registry import registry
 from swarmsweep.study.comparisons import WHOLE_CONFIGURATION, ComparisonSpec
 from swarmsweep.study.resolve import BUDGETS
+from swarmsweep.study.tune import TUNING
 
 SAMPLE = ["given", "dataset", "level"]
 MAX_TESTS = 500_000
@@ -44,6 +45,8 @@ def compare(results: Results, spec: ComparisonSpec) -> AnsweredComparison:
     control = None if spec.control is None else results.find_level(spec.by, spec.control)
     if spec.by == WHOLE_CONFIGURATION and "run_id" in runs and runs["run_id"].dropna().duplicated().any():
         runs = _without_repeats(runs, control, notes)
+    if spec.by == TUNING and results.races:
+        runs = _raced(results, runs, notes)
     runs = runs.assign(given=strata(runs, results.factors, spec.by, notes), level=runs[spec.by])
     encodings = runs.groupby(["given", "dataset"], observed=True)["encoded_as"].nunique()
     if measure.unit == SQUARED_TARGET_UNITS and encodings.max() > 1:
@@ -96,6 +99,14 @@ def _without_repeats(runs: pd.DataFrame, control: str | None, notes: list[str]) 
     if len(copies):
         notes.append(f"Left out, since an earlier configuration has the very same runs: {join_names(copies)}.")
     return runs[~runs["config_id"].isin(copies)]
+
+
+def _raced(results: Results, runs: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A configuration with nothing to tune would be compared with itself."""
+    if not (idle := results.not_raced):
+        return runs
+    notes.append(f"Left out, with nothing to tune: {join_names(idle)}.")
+    return runs[~runs["config_id"].str.partition(" ")[2].isin(idle)]
 
 
 def at_equal_budgets(results: Results, metric: str, notes: list[str]) -> pd.DataFrame:

@@ -32,8 +32,9 @@ from swarmsweep.analysis.parallel import MAX_LINES_TO_BRUSH, for_browser, parall
 from swarmsweep.analysis.results import FOLD, StoredResults
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.core.formatting import join_names, pluralise
-from swarmsweep.study.comparisons import EITHER_ERROR, usual_metric
+from swarmsweep.core.formatting import join_names, pluralise, rounded_levels
+from swarmsweep.study.comparisons import EITHER_ERROR, ComparisonSpec, usual_metric
+from swarmsweep.study.tune import TUNING
 
 MIN_FOR_EXTENTS = 15
 MAX_PANELS_FIRST = 9
@@ -109,19 +110,29 @@ def chapter(results: StoredResults) -> Chapter:
         many = len(primary[0][0].per_dataset.groupby(["dataset", "given"])) > MAX_PANELS_FIRST
         names = ("ranks", "box") if many else ("box", "ranks")
         figure, table = next(filter(None, map(by_name.get, names)), None), by_name.get("main")
+        answers += _on_tuning(results, primary[0][0])
     elif matter:
         answers, figure = (
-            [Answer(importance.headline(matter), tuple(_best(results)))],
+            [Answer(importance.headline(matter))],
             next(each for each in search if each.name == "importance-shares"),
         )
     else:
         answers, figure = [Answer(_best(results)[0]) if varied else _only(results)], next(iter(training.items), None)
-    paragraph = methods.paragraph(results, [each for each, _ in primary])
+    paragraph = methods.paragraph(results, [each for each, _ in primary], bool(matter))
     findings = [each for each in findings if each not in (answers[0].headline, *answers[0].details)]
     leading = (figure if isinstance(figure, Chart) else None), (table if isinstance(table, Table) else None)
     return Chapter(
         results, _size(results), answers, *leading, paragraph, findings, sections, provenance.table(results), cells
     )
+
+
+def _on_tuning(results: StoredResults, first: AnsweredComparison) -> list[Answer]:
+    """What tuning gained, where the first answer sets winner against winner."""
+    with suppress(SwarmsweepError):
+        if results.races and first.spec.by != TUNING:
+            gain = compare(results, ComparisonSpec(TUNING, first.spec.metric)).answer
+            return [Answer(f"What tuning gained (exploratory): {gain.headline}", gain.details[:2])]
+    return []
 
 
 def _size(results: StoredResults) -> str:
@@ -188,11 +199,12 @@ def _best(results: StoredResults) -> list[str]:
     unequal = [
         word for word, differs in zip(("budget", "training rows", "ensemble size"), spread, strict=True) if differs
     ]
-    text = f"By mean {results.label_of(measure)}, {join_names(leaders)} {verb} {where}, which is no test"
+    text = f"By mean {results.label_of(measure)}, {join_names(map(rounded_levels, leaders))} {verb} {where}"
+    text += ". No test is made of that"
     text += f"; the configurations differ in {join_names(unequal)}." if unequal else "."
     if "e_g" in results.measures:
         honest = join_names(f"{score:.3g} on {name}" for name, score in picking.honest_scores(results).items())
-        text += " The pick flatters its held-out means."
+        text += " Picking the best flatters its held-out means, on average."
         text += (
             f" Picked anew for each seed and judged on other rows, the best has a generalisation error of {honest}."
             * bool(honest)

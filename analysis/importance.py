@@ -30,6 +30,7 @@ class Dimension(NamedTuple):
     name: str
     axis: Axis
     values: Sequence[Any]  # of the parameter, at the axis's grid
+    log: bool = False
 
 
 class Sample(NamedTuple):
@@ -82,7 +83,9 @@ def _of_races(results: StoredResults, metric: str | None) -> Iterator[Sample]:
         dimensions = []
         for name, each in race.plan.space.items():
             values = [each.value((n + 0.5) / count, 4) for count in [int(min(each.size, GRID))] for n in range(count)]
-            dimensions.append(Dimension(name, Axis(np.array([*map(each.share, values)]), not each.choices), values))
+            dimensions.append(
+                Dimension(name, Axis(np.array([*map(each.share, values)]), not each.choices), values, each.log)
+            )
         x = race.plan.race({}).shares(point for _, each, _ in rounds for point in each.points)
         blocks, repeats = (
             np.array([(n, len(each.seeds))[k] for n, each, _ in rounds for _ in each.points]) for k in (0, 1)
@@ -190,7 +193,7 @@ def headline(found: Sequence[Importance]) -> str:
     scope = (
         f"on {trusted[0].title}"
         if len(trusted) == 1
-        else f"on average over the {len(trusted)} cases that the model fits"
+        else f"on average over {join_names(f'({each.title})' if each.sample.given else each.title for each in trusted)}"
     )
     then = f" Next: {join_names(f'{name} with {share:.0%}' for name, share in others)}." * bool(others)
     return f"{first[0]} matters most, with {first[1]:.0%} of the variance {scope}.{then}"

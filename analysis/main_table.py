@@ -148,6 +148,7 @@ def _caption(results: Results, comparison: Comparison, control: str, data: pd.Da
     what = "mean (standard deviation)" if spec.centre == "mean" else "median (interquartile range)"
     on_rows, across = comparison.measure.held_out, comparison.across
     undecided = "?" in set(data["mark"]) or (_tested_across(comparison) and UNDECIDED in set(across["verdict"]))
+    starred = "mark_new_data" in data and bool({"+", "-"} & set(data["mark_new_data"]))
     last_row = ""
     if len(across) and (ranked := across["n"].max()) < data["dataset"].nunique():
         last_row = f" The ranks cover the {ranked} {noun}s that have every level."
@@ -160,7 +161,7 @@ def _caption(results: Results, comparison: Comparison, control: str, data: pd.Da
         f"Against {control}{', on these rows' * on_rows}, + is better, - is worse and = is no difference shown"
         f"{'; ? cannot be decided, and counts as a tie' * undecided} "
         f"({TITLES[spec.test]}, {describe_options(spec, len(comparison.per_dataset))})."
-        + " A star marks a difference that is also shown for new data (corrected resampled t-test)." * on_rows
+        + " A star marks a difference that is also shown for new data (corrected resampled t-test)." * starred
         + last_row
         + f" Errors below {spec.zero_below or 0:g} count as 0." * bool(spec.zero_below)
         + caveats(comparison)

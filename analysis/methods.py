@@ -7,7 +7,7 @@ from swarmsweep.analysis import protocol, tuning
 from swarmsweep.analysis.comparison import Comparison, describe_options
 from swarmsweep.analysis.families import decided_across
 from swarmsweep.analysis.new_data import NOT_TESTED
-from swarmsweep.analysis.results import StoredResults, level_text
+from swarmsweep.analysis.results import StoredResults, as_number, level_text
 from swarmsweep.analysis.significance import TITLES
 from swarmsweep.analysis.summaries import extent
 from swarmsweep.core.formatting import format_number, join_names, pluralise
@@ -40,8 +40,10 @@ def _networks(settings: Sequence[Settings]) -> str:
     )
 
 
-def _parameters(algorithm: str, settings: Sequence[Settings], varied: Iterable[str]) -> str:
+def _parameters(whose: str, settings: Sequence[Settings], varied: Iterable[str]) -> str:
     """The optimiser's own, and any others that are not at their default."""
+    algorithm = settings[0].algorithm
+    start = f"The variant {whose} is {algorithm}" if whose else f"We run {algorithm}"
     own = {each.name for each in parameters_of(registry.components["optimiser"].get(algorithm))}
     names, found = dict.fromkeys(name for each in settings for name in each), []
     for name in (name for name in names if name not in {*_DESCRIBED_ELSEWHERE, *varied}):
@@ -49,21 +51,23 @@ def _parameters(algorithm: str, settings: Sequence[Settings], varied: Iterable[s
         parameter = registry.parameters.get(name)
         changed = not parameter or any(each[name] != parameter.default_for(each) for each in settings if name in each)
         if changed or (name in own and list(values) != [None]):
-            found.append(f"{name} = {_either(format_number(v, 6) if v is not None else level_text(v) for v in values)}")
-    return f"The optimiser {algorithm} has {', '.join(found)}." if found else f"The optimiser {algorithm} is used."
+            texts = [format_number(value, 6) if value is not None else level_text(value) for value in values]
+            found.append(f"{name} = {_either(texts)}" if len(texts) <= 2 else f"{name} set for each problem")
+    return f"{start}, with {', '.join(found)}." if found else f"{start}."
 
 
 def _factors(results: StoredResults) -> str:
-    parts = []
-    for name in (name for name in results.factors if name != TUNING):
+    parts, sampled = [], results.study.definition.get("sobol", {})
+    for name in (name for name in results.factors if name not in (TUNING, *sampled)):
         levels = results.levels(name)
-        listed = (
-            ", ".join(levels)
-            if len(levels) <= MAX_LEVELS_LISTED
-            else f"{len(levels)} levels in {extent(results.runs[name])}"
+        many = len(levels) > MAX_LEVELS_LISTED and as_number(levels[0]) is not None
+        parts.append(
+            f"{name} ({f'{len(levels)} levels in {extent(results.runs[name])}' if many else ', '.join(levels)})"
         )
-        parts.append(f"{name} ({listed})")
-    return f"We vary {join_names(parts)}." * bool(parts)
+    ranges = "; ".join(f"{name} in {each}" for name, each in sampled.items())
+    return " ".join(
+        [f"We vary {join_names(parts)}."] * bool(parts) + [f"Points of a Sobol sequence cover {ranges}."] * bool(ranges)
+    )
 
 
 def _tests(comparison: Comparison) -> str:
@@ -80,7 +84,7 @@ def _tests(comparison: Comparison) -> str:
     return f"{text}."
 
 
-def paragraph(results: StoredResults, primary: Sequence[Comparison]) -> str:
+def paragraph(results: StoredResults, primary: Sequence[Comparison], with_importance: bool) -> str:
     settings, functions = results.settings, results.functions
     datasets = [name for name in results.datasets if name not in functions]
     problems = [
@@ -89,15 +93,18 @@ def paragraph(results: StoredResults, primary: Sequence[Comparison]) -> str:
         if n
     ]
     varied = [*results.factors, *(name for race in results.races for name in race.plan.space)]
-    algorithms = dict.fromkeys(each.algorithm for each in settings)
+    by_optimiser: dict[tuple[str, str], list[Settings]] = {}
+    for cell in results.cells:
+        by_optimiser.setdefault((cell.levels.get("variant", ""), cell.settings.algorithm), []).append(cell.settings)
     sentences = [
         f"We use {' and '.join(problems)}.",
         _factors(results),
         _networks(settings),
-        *(_parameters(name, [each for each in settings if each.algorithm == name], varied) for name in algorithms),
+        *(_parameters(variant, each, varied) for (variant, _), each in by_optimiser.items()),
         protocol.describe(results, races=False),
-        tuning.describe(results.races, ranges=True),
+        tuning.describe(results.races, results.not_raced, ranges=True),
         *map(_tests, primary),
+        "The share of the variance that each parameter causes is estimated with a Gaussian process." * with_importance,
         f"The analysis is that of swarmsweep {version('swarmsweep')}.",
     ]
     return " ".join(filter(None, sentences))

@@ -56,5 +56,5 @@ def describe(results: Results, races: bool = True) -> str:
             f" Functions have {span(runs[DIMENSIONS])} dimensions, and a point beyond a bound is {' or '.join(bounds)}."
         )
     if races and TUNING in runs and TUNED in results.levels(TUNING):
-        text += f" {tuning.describe(results.races)}".rstrip()
+        text += f" {tuning.describe(results.races, results.not_raced)}".rstrip()
     return text + others

@@ -177,6 +177,11 @@ class Results:
     def races(self) -> list[RaceState]:
         return []
 
+    @property
+    def not_raced(self) -> list[str]:
+        """The configurations of a tuned study that have nothing to tune."""
+        return []
+
     def cut_to(self, budgets: pd.Series, measure: str) -> pd.DataFrame:
         """`runs`, with `measure` as it stood at each run's smaller budget, where the traces allow."""
         return self.runs
@@ -188,6 +193,11 @@ class StoredResults(Results):
     study: StoredStudy
     cells: Sequence[StoredCell]
     stored_races: Sequence[StoredRace] = ()
+
+    @property
+    def not_raced(self) -> list[str]:
+        raced = {race.config_id for race in self.stored_races if race.rounds}
+        return list(dict.fromkeys(race.config_id for race in self.stored_races if race.config_id not in raced))
 
     @property
     def races(self) -> list[RaceState]:

@@ -127,7 +127,7 @@ def rounds_table(races: Sequence[RaceState]) -> Table | None:
     return _table("rounds", "Rounds", caption, rows) if rows else None
 
 
-def describe(races: Sequence[RaceState], ranges: bool = False) -> str:
+def describe(races: Sequence[RaceState], not_raced: Sequence[str], ranges: bool = False) -> str:
     """For a caption or, with the ranges, for a methods paragraph."""
     if not races:
         return ""
@@ -140,6 +140,7 @@ def describe(races: Sequence[RaceState], ranges: bool = False) -> str:
     )
     text += ", with other seeds" + (", on the training rows alone" * on_data)
     text += ", anew within each fold." if any(race.plan.fold is not None for race in races) else "."
+    text += f" Not tuned: {join_names(each.removeprefix('variant=') for each in not_raced)}." * bool(not_raced)
     for config_id, space in {race.stored.config_id: race.plan.space for race in races}.items() if ranges else ():
         whose = "" if config_id == "default" else f" for {config_id.removeprefix('variant=')}"
         text += f" The search space{whose} is {'; '.join(f'{key} in {each}' for key, each in space.items())}."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from swarmsweep.core.errors import SwarmsweepError, UnavailableError
+from swarmsweep.core.formatting import join_names
 from swarmsweep.db import backlog, studies
 from swarmsweep.db.address import Address
 from swarmsweep.db.connection import Database
@@ -13,6 +14,7 @@ from swarmsweep.db.submission import RunEstimate
 from swarmsweep.scheduler import submit
 from swarmsweep.scheduler.timing import Timing
 from swarmsweep.study import decidable, own_code
+from swarmsweep.study.cell import format_config_id
 from swarmsweep.study.study import Study
 
 if TYPE_CHECKING:
@@ -82,6 +84,9 @@ class Platform:
 def _log_notes(study: Study) -> None:
     for warning in decidable.warnings(study):
         log.warning("%s", warning)
+    raced = {format_config_id(plan.levels) for plan in study.races if plan.space}
+    if idle := dict.fromkeys(each for plan in study.races if (each := format_config_id(plan.levels)) not in raced):
+        log.warning("No range applies, so these stay untuned: %s.", join_names(each.partition(" ")[2] for each in idle))
     for name, source in study.datasets.items():
         for note in source.notes[:MAX_NOTES]:
             log.warning("%s: %s", name, note)

@@ -72,6 +72,7 @@ def submit(database: Database, study: Study) -> Submitted:
         "description": study.description,
         "datasets": list(study.datasets),
         "factors": study.factors,
+        "sobol": {name: str(each) for axis in study.axes for name, each in axis.ranges.items()},
         "comparisons": [asdict(spec) for spec in study.comparisons],
         "defaults": {name: dict(source.defaults) for name, source in study.datasets.items()},
         "code": {code.name: {"version": code.version, "sources": code.sources} for code in study.code},

@@ -2,7 +2,7 @@
 
 import io
 import math
-import textwrap
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -123,14 +123,20 @@ class Chart:
             path.write_bytes(content)
 
 
+def _fill(line: str, width: int) -> str:
+    """A long name breaks after an underscore, where it can."""
+    parts = re.findall(rf".{{1,{width}}}$|.{{1,{width - 1}}}[ _=,-]|.{{{width}}}", line)
+    return "\n".join(part.strip() for part in parts)
+
+
 def wrapped(text: str, width: int) -> str:
-    return "\n".join(textwrap.fill(line, width) for line in text.splitlines())
+    return "\n".join(_fill(line, width) for line in text.splitlines())
 
 
-def panels(titles: Sequence[str], x_label: str, y_label: str, most_columns: int = 4) -> tuple[Figure, list[Axes]]:
+def panels(titles: Sequence[str], x_label: str, y_label: str, columns: int | None = None) -> tuple[Figure, list[Axes]]:
     """One column wide for one panel, and a page wide for more."""
     count = len(titles)
-    columns = min(most_columns, count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4)
+    columns = columns or (count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4)
     rows = math.ceil(count / columns)
     size = (COLUMN_INCHES, 2.8) if count == 1 else (PAGE_INCHES, 0.8 + (1.9 if columns < 4 else 1.45) * rows)
     titles = [wrapped(title, int(LETTERS_PER_INCH * size[0] / columns)) for title in titles]

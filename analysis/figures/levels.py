@@ -137,6 +137,7 @@ def box(results: Results, by: str, metric: str, labels: Labels) -> Chart:
             axes.set_ylim(len(layout.levels) - 0.4, -0.6)
             if log:
                 log_scale(axes, "x", 4)
+                axes.set_title(f"{axes.get_title()} (log scale)")
             else:
                 axes.locator_params("x", nbins=3)
         return figure

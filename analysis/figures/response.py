@@ -13,11 +13,11 @@ from swarmsweep.analysis.figures.chart import (
     legend,
     log_scale,
     panels,
-    wrapped,
 )
 from swarmsweep.analysis.parallel import wants_log
 from swarmsweep.analysis.results import CELL, Results, as_number
 from swarmsweep.analysis.traces import quartiles
+from swarmsweep.core.formatting import shortened
 
 MAX_LEVELS_JOINED = 16
 MARKERS = "osD^vPX"
@@ -28,6 +28,8 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
     datasets = list(runs["dataset"].unique())[:MAX_PANELS]
     figure, all_axes = panels(datasets, factor, measure)
     levels = results.levels(factor)
+    if len(levels) >= 5 and None in map(as_number, levels):  # room for upright names
+        figure.set_figheight(figure.get_figheight() * (1 + min(LABEL_LETTERS, max(map(len, levels))) / 30))
     x = np.array([as_number(level) for level in levels], float)
     numeric = factor != "variant" and bool(np.isfinite(x).all())
     places = dict(zip(levels, x if numeric else np.arange(len(levels), dtype=float), strict=True))
@@ -54,9 +56,11 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
             axes.plot(at, median, MARKERS[index] + style, color=COLOURS[index], markersize=3 if joined else 2)
         if not numeric:
             tilt: dict[str, Any] = (
-                {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if len("".join(levels)) > 16 else {}
+                {"rotation": 35 if len(levels) < 5 else 90, "ha": "right", "rotation_mode": "anchor"}
+                if len("".join(levels)) > 16
+                else {}
             )
-            axes.set_xticks(range(len(levels)), [wrapped(level, LABEL_LETTERS) for level in levels], **tilt)
+            axes.set_xticks(range(len(levels)), [shortened(level, LABEL_LETTERS) for level in levels], **tilt)
             axes.set_xlim(-0.5, len(levels) - 0.5)
         elif wants_log(x):
             log_scale(axes, "x")

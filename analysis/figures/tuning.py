@@ -14,9 +14,8 @@ from swarmsweep.analysis.parallel import wants_log
 from swarmsweep.analysis.results import level_text
 from swarmsweep.analysis.tuning import FLATTERED, RaceState
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.core.formatting import join_names
 
-MAX_BARS = 6
+MAX_BARS, MAX_ABREAST = 6, 4
 MAX_LINES = len(COLOURS) * len(DASHES)
 
 
@@ -31,7 +30,7 @@ def race(races: Sequence[RaceState]) -> Chart:
     names = list(dict.fromkeys(each.stored.config_id for each in races))
     looks = ({"linestyle": dashes, "color": colour} for dashes, colour in product(DASHES, COLOURS))
     styles: dict[str, dict[str, Any]] = dict(zip(names, looks, strict=False))
-    metrics = join_names(dict.fromkeys(name for each in races for name in each.metrics))
+    metrics = " or ".join(dict.fromkeys(name for each in races for name in each.metrics))
 
     def draw() -> Figure:
         figure, all_axes = panels(datasets[:MAX_PANELS], "runs spent", f"the leader's {metrics}")
@@ -40,6 +39,7 @@ def race(races: Sequence[RaceState]) -> Chart:
                 runs, best = np.transpose([(standing.runs, standing.best) for standing in each.standings()])
                 alpha = 1 if each.plan.fold is None else 0.3
                 axes.plot(runs, best, marker="o", markersize=2.5, alpha=alpha, **styles[each.stored.config_id])
+            axes.locator_params("x", integer=True, nbins=4)
             if 0 < 20 * axes.dataLim.y0 < axes.dataLim.y1:
                 log_scale(axes, "y")
         if len(names) > 1:
@@ -58,7 +58,7 @@ def race(races: Sequence[RaceState]) -> Chart:
 def shares(found: Sequence[Importance]) -> Chart:
     def draw() -> Figure:
         titles = [f"{each.title}\nR² = {each.fit:.2f}" for each in found[:MAX_PANELS]]
-        figure, all_axes = panels(titles, "share of the variance", "", most_columns=2 if len(found) <= 8 else 3)
+        figure, all_axes = panels(titles, "share of the variance", "", min(len(titles), 2 if len(found) <= 8 else 3))
         for each, axes in zip(found, all_axes, strict=False):
             rows = each.shares()[:MAX_BARS]
             axes.barh(range(len(rows)), rows["share"], color=[COLOURS[0 if n == 1 else 5] for n in rows["order"]])
@@ -76,17 +76,23 @@ def shares(found: Sequence[Importance]) -> Chart:
 
 def dependence(found: Sequence[Importance]) -> Chart:
     every = [(each, *part) for each in found for part in zip(each.sample.dimensions, each.curves, strict=True)]
+    columns = min(MAX_ABREAST, max(len(each.curves) for each in found))
+    titles = [
+        title for each in found for title in [each.title] * len(each.curves) + [""] * (-len(each.curves) % columns)
+    ]
 
     def draw() -> Figure:
-        widths = {len(each.curves) for each in found}
-        columns = min(widths) if len(widths) == 1 and 1 < min(widths) <= 4 else 4
-        metrics = join_names(dict.fromkeys(each.sample.metric for each in found))
-        figure, all_axes = panels([each.title for each, *_ in every[:MAX_PANELS]], "", metrics, columns)
-        for (each, dimension, (low, middle, high)), axes in zip(every, all_axes, strict=False):
+        metrics = " or ".join(dict.fromkeys(each.sample.metric for each in found))
+        figure, all_axes = panels(titles[:MAX_PANELS], "", metrics, columns)
+        for axes in all_axes:  # each case starts a row
+            axes.set_visible(bool(axes.get_title()))
+        for (each, dimension, (low, middle, high)), axes in zip(
+            every, filter(lambda axes: axes.get_visible(), all_axes), strict=False
+        ):
             if dimension.axis.ordered and not isinstance(dimension.values[0], str):
                 axes.plot(x := np.array(dimension.values), middle, color=COLOURS[0])
                 axes.fill_between(x, low, high, color=COLOURS[0], alpha=0.2, linewidth=0)
-                if wants_log(x):
+                if dimension.log or wants_log(x):
                     log_scale(axes, "x", 4)
             else:
                 axes.errorbar(range(len(middle)), middle, [middle - low, high - middle], fmt="o", markersize=3)
@@ -100,6 +106,6 @@ def dependence(found: Sequence[Importance]) -> Chart:
 
     caption = (
         "Partial dependence: the predicted measure against one parameter, averaged over the others, with a 95% band. "
-        f"{importance.caption(found)}{_omission(len(every))}"
+        f"{importance.caption(found)}{' Further panels are left out: select a data set.' * (len(titles) > MAX_PANELS)}"
     )
     return Chart("dependence", "How each parameter acts", caption, draw)

@@ -123,6 +123,7 @@ function parallelPlot(root, data, options = {}) {
     const idle = Object.keys(brushes).filter((name) => !data.axes.some((axis) => axis.name === name && active(axis)));
     status.textContent = `${selected.length} of ${data.lines.length} selected${listed}. ` +
       "Drag along an axis or type a range; click the axis to clear it." +
+      (Object.values(brushes).some(({ low, high }) => low > high) ? " A range starts above its end." : "") +
       (idle.length ? ` The brush on ${idle.join(" and ")} has no axis in this view, and does not apply.` : "");
     body.replaceChildren();
     for (const line of selected.slice(0, MAX_ROWS)) {

@@ -41,8 +41,10 @@ def with_winners(document: dict[str, Any], name: str, races: Sequence[StoredRace
         per_dataset = dict(own.pop("per_dataset", {}))
         label = race.config_id if grid else race.variant or ""
         variant = variants.setdefault(label, own | _plain(grid) | {"per_dataset": per_dataset})
-        for dataset in plan.entrants if plan.space else ():
-            chosen = _plain(dict(zip(plan.space, point, strict=True)))
+        chosen = _plain(dict(zip(plan.space, point, strict=True)))
+        variant |= {} if race.dataset else chosen  # so that it also serves data sets that are added later
+        overridden = {*variant["per_dataset"], *document.get("per_dataset", {})}
+        for dataset in (name for name in plan.entrants if chosen and (race.dataset or name in overridden)):
             variant["per_dataset"][dataset] = variant["per_dataset"].get(dataset, {}) | chosen
     found = {key: value for key, value in document.items() if key not in ("tune", "grid", "variants", "compare")}
     found |= {"name": f"{name}-winners", "params": {"split_seed": plan.seed} | _lowered(document.get("params", {}))}
@@ -50,4 +52,5 @@ def with_winners(document: dict[str, Any], name: str, races: Sequence[StoredRace
         return found | {"variants": variants}
     shared = document.get("per_dataset", {})
     chosen = {key: shared.get(key, {}) | values for key, values in variants[""]["per_dataset"].items()}
+    found["params"] |= {key: value for key, value in variants[""].items() if key != "per_dataset"}
     return found | {"per_dataset": shared | chosen}

@@ -35,7 +35,7 @@ def start(
     for server in stack.servers:
         state = "started" if server in started else "is already running"
         typer.echo(f"{server.name} {state} on {stack.public_host}:{server.port}.", err=True)
-    typer.echo("To use them from this shell, run:", err=True)
+    typer.echo(f"Their URLs are in {stack.env_file}. Load it with the shell's `.` command.", err=True)
     # Alone on standard output, so that a script can eval it.
     typer.echo(f". {shlex.quote(str(stack.env_file))}")
 

@@ -64,3 +64,8 @@ def shortened(text: str, letters: int) -> str:
 def format_cell(value: Any) -> str:
     """A value of a query's result."""
     return "" if value is None else f"{value:.6g}" if isinstance(value, float) else printable(str(value))
+
+
+def rounded_levels(config_id: str) -> str:
+    """A Sobol level has twelve digits, which are too many to read."""
+    return re.sub(r"(?<!variant)=(-?\d*\.\d{6,}(?:e-?\d+)?)(?= |$)", lambda match: f"={float(match[1]):.4g}", config_id)

@@ -27,6 +27,7 @@ class SweepAxis:
     factors: tuple[str, ...]
     size: int
     levels: Callable[[], Iterator[tuple[Any, ...]]]
+    ranges: Space = field(default_factory=dict)  # of Sobol points
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def sobol_axis(given: Mapping[str, Any], where: str = "sobol") -> SweepAxis:
     if "points" not in given or not space:
         raise SwarmsweepError(f"[{where}] needs points and at least one range, such as inertia = [0.1, 0.9].")
     size = int(min(given["points"], size_of(space)))
-    return SweepAxis(where, tuple(space), size, lambda: _sobol_levels(space, given["points"]))
+    return SweepAxis(where, tuple(space), size, lambda: _sobol_levels(space, given["points"]), space)
 
 
 def read_sobol(value: Any) -> dict[str, Any]:

@@ -41,12 +41,16 @@ class Tuning:
 
 
 def _read_table(value: Any, where: str) -> tuple[dict[str, Any], Space]:
-    given = table(value, where, [*_OPTIONS, "metric", *registry.parameters], "parameter")
+    given = table(
+        value, where, [*_OPTIONS, "metric", *registry.parameters], f"parameter or key ({', '.join(_OPTIONS)}, metric)"
+    )
     options = {name: checked(_OPTIONS[name], given.pop(name), f"{where}.{name}") for name in _OPTIONS if name in given}
     if "metric" in given:
         options["metric"] = known_name(given.pop("metric"), registry.measures, "measure", f"{where}.metric")
     for name in given.keys() & _PROTOCOL:
-        raise SwarmsweepError(f"{where}.{name} cannot be tuned: it sets the terms on which points are compared.")
+        raise SwarmsweepError(
+            f"{where}.{name} cannot be tuned: it sets the terms on which points are compared. Put it under [params]."
+        )
     return options, read_space(given, where)
 
 

@@ -67,6 +67,8 @@ def read_space(given: Mapping[str, Any], section: str) -> dict[str, Range]:
 
 
 def _read_range(parameter: Parameter, value: Any, where: str) -> Range:
+    if isinstance(value, dict) and not {str(key).lower() for key in value} <= {"log", "choices"}:
+        raise SwarmsweepError(f"{where} must be [low, high], {{ log = [low, high] }} or {{ choices = [...] }}.")
     form = table(value, where, ("log", "choices")) if isinstance(value, dict) else {"linear": value}
     if len(form) != 1:
         raise SwarmsweepError(f"{where} takes either log = [low, high] or choices = [...].")
@@ -82,7 +84,9 @@ def _read_range(parameter: Parameter, value: Any, where: str) -> Range:
     if kind == "log" and any(isinstance(end, int | float) and end <= 0 for end in values):
         raise SwarmsweepError(f"{where}: a log range must lie above zero, and {shown(values)} does not.")
     low, high = (checked(replace(parameter, sequence=False), end, where) for end in values)
-    if low is None or high is None or low >= high:
+    if low is None or high is None:
+        raise SwarmsweepError(f'{where}: a range cannot end at "none". List the values as {{ choices = [...] }}.')
+    if low >= high:
         raise SwarmsweepError(f"{where} is empty: it must be [low, high] with low below high, not {shown(values)}.")
     return Range(low, high, kind == "log", parameter.kind is int)
 

@@ -1,6 +1,7 @@
 """Tuned studies from end to end."""
 
 import signal
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -274,3 +275,15 @@ def test_two_databases_that_are_each_ahead_in_one_race_are_merged(tuned, user, t
             each.ok("submit", each.write(TUNED))
         assert "t@1" not in other.ok("transfer", "t", "--to", user.db)
     assert (user.sql(WINNERS), user.sql(RUNS)) == (tuned.sql(WINNERS), tuned.sql(RUNS))
+
+
+def test_a_variant_with_nothing_to_tune_is_named_and_not_compared_with_itself(laptop):
+    more = (
+        f'[tune]\nruns = 20\nper_dataset = false\n{RANGES}[variants.pso]\n[variants.blind]\nalgorithm = "random_search"'
+    )
+    laptop.ok("run", laptop.write(study("t", seeds=6, iterations=5, more=more)))
+    assert "Not tuned: blind." in swarmsweep.table("t", db=laptop.db).caption
+    assert len(swarmsweep.compare("t", by="tuning", db=laptop.db).per_dataset) == 1
+    laptop.ok("init", "w.toml", "--from", "t")
+    assert tomllib.loads((laptop.folder / "w.toml").read_text())["variants"]["pso"]["v_max"] > 0
+    assert "12 runs, 0 new" in laptop.ok("run", "w.toml")
