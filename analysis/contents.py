@@ -14,7 +14,6 @@ from swarmsweep.analysis import (
     importance,
     methods,
     overfitting,
-    picking,
     provenance,
     summaries,
 )
@@ -22,22 +21,20 @@ from swarmsweep.analysis.answer import Answer, AnsweredComparison
 from swarmsweep.analysis.baselines import trivial_errors
 from swarmsweep.analysis.compare import compare
 from swarmsweep.analysis.comparison import heading, tables
-from swarmsweep.analysis.conditions import BUDGET, MEMBERS, TRAINING
 from swarmsweep.analysis.families import EXPLORATORY, PRIMARY, planned, split_sentences
 from swarmsweep.analysis.figures import curves, ranks, response, stability
 from swarmsweep.analysis.figures import parallel as parallel_figure
 from swarmsweep.analysis.figures.chart import Chart
 from swarmsweep.analysis.importance import Importance
+from swarmsweep.analysis.opening import best_configuration, opening
 from swarmsweep.analysis.parallel import MAX_LINES_TO_BRUSH, for_browser, parallel
 from swarmsweep.analysis.results import FOLD, StoredResults
 from swarmsweep.analysis.table import Table
 from swarmsweep.core.errors import SwarmsweepError
-from swarmsweep.core.formatting import join_names, pluralise, rounded_levels
-from swarmsweep.study.comparisons import EITHER_ERROR, ComparisonSpec, usual_metric
-from swarmsweep.study.tune import TUNING
+from swarmsweep.core.formatting import pluralise
+from swarmsweep.study.comparisons import EITHER_ERROR
 
 MIN_FOR_EXTENTS = 15
-MAX_PANELS_FIRST = 9
 
 
 @dataclass
@@ -89,7 +86,7 @@ def chapter(results: StoredResults) -> Chapter:
     cells = overfitting.per_configuration(results) if "e_g" in results.measures else pd.DataFrame()
     varied, matrices = len(results.levels("config_id")) > 1, dict(confusion.matrices(results))
     tests, primary, findings = _comparisons(results)
-    findings += [*(_best(results) if varied else ()), *confusion.sentences(matrices)]
+    findings += [*[best_configuration(results)] * varied, *confusion.sentences(matrices)]
     training = Section("Over the course of training", items=[*curves.every_trace(results)])
     if len(cells):
         findings.append(overfitting.sentence(cells))
@@ -104,35 +101,12 @@ def chapter(results: StoredResults) -> Chapter:
     if search := exhibits.of_search(results, matter):
         sections.insert(1, Section("Tuning" if results.races else "Which parameters matter", items=search))
 
-    answers, figure, table = [each.answer for each, _ in primary], None, None
-    if primary:
-        by_name = {item.name: item for item in primary[0][1].items}
-        many = len(primary[0][0].per_dataset.groupby(["dataset", "given"])) > MAX_PANELS_FIRST
-        names = ("ranks", "box") if many else ("box", "ranks")
-        figure, table = next(filter(None, map(by_name.get, names)), None), by_name.get("main")
-        answers += _on_tuning(results, primary[0][0])
-    elif matter:
-        answers, figure = (
-            [Answer(importance.headline(matter))],
-            next(each for each in search if each.name == "importance-shares"),
-        )
-    else:
-        answers, figure = [Answer(_best(results)[0]) if varied else _only(results)], next(iter(training.items), None)
-    paragraph = methods.paragraph(results, [each for each, _ in primary], bool(matter))
-    findings = [each for each in findings if each not in (answers[0].headline, *answers[0].details)]
-    leading = (figure if isinstance(figure, Chart) else None), (table if isinstance(table, Table) else None)
-    return Chapter(
-        results, _size(results), answers, *leading, paragraph, findings, sections, provenance.table(results), cells
-    )
-
-
-def _on_tuning(results: StoredResults, first: AnsweredComparison) -> list[Answer]:
-    """What tuning gained, where the first answer sets winner against winner."""
-    with suppress(SwarmsweepError):
-        if results.races and first.spec.by != TUNING:
-            gain = compare(results, ComparisonSpec(TUNING, first.spec.metric)).answer
-            return [Answer(f"What tuning gained (exploratory): {gain.headline}", gain.details[:2])]
-    return []
+    exhibited = [*(primary[0][1].items if primary else ()), *search, *training.items]
+    comparisons = [each for each, _ in primary]
+    answers, figure, table = opening(results, comparisons, matter, {item.name: item for item in exhibited})
+    findings = [each for each in findings if each != answers[0].headline]
+    paragraph, machines = methods.paragraph(results, comparisons, bool(matter)), provenance.table(results)
+    return Chapter(results, _size(results), answers, figure, table, paragraph, findings, sections, machines, cells)
 
 
 def _size(results: StoredResults) -> str:
@@ -185,39 +159,6 @@ def _comparisons(results: StoredResults) -> tuple[list[Section], list[tuple[Answ
             title = "The same without pairing: Mann-Whitney (exploratory)"
             section.items.append(replace(unpaired, name="mann-whitney", title=title))
     return sections, primaries, findings
-
-
-def _best(results: StoredResults) -> list[str]:
-    measure = summaries.criterion(results)
-    places = summaries.rank_in_dataset(results, measure, "average").dropna()
-    ranked = places.groupby(results.means["config_id"], observed=True)
-    complete = ranked.mean()[ranked.size() == ranked.size().max()]
-    leaders = complete.index[complete == complete.min()]
-    verb = "ranks best" if len(leaders) == 1 else "tie for first"
-    where = f"on {results.datasets[0]}" if len(results.datasets) == 1 else f"on average over the {results.noun}s"
-    spread = results.runs.groupby("dataset", observed=True)[[BUDGET, TRAINING, MEMBERS]].nunique().max() > 1
-    unequal = [
-        word for word, differs in zip(("budget", "training rows", "ensemble size"), spread, strict=True) if differs
-    ]
-    text = f"By mean {results.label_of(measure)}, {join_names(map(rounded_levels, leaders))} {verb} {where}"
-    text += ". No test is made of that"
-    text += f"; the configurations differ in {join_names(unequal)}." if unequal else "."
-    if "e_g" in results.measures:
-        honest = join_names(f"{score:.3g} on {name}" for name, score in picking.honest_scores(results).items())
-        text += " Picking the best flatters its held-out means, on average."
-        text += (
-            f" Picked anew for each seed and judged on other rows, the best has a generalisation error of {honest}."
-            * bool(honest)
-        )
-    return [text]
-
-
-def _only(results: StoredResults) -> Answer:
-    measure = usual_metric([name for name in results.measures if results.means[name].notna().all()])
-    errors = join_names(f"{row[measure]:.3g} on {row['dataset']}" for row in results.means.to_dict("records"))
-    alone = len(results.runs["config_id"].cat.categories) == 1
-    start = "There is one configuration" if alone else f"Only {results.levels('config_id')[0]} has results so far"
-    return Answer(f"{start}, so there is nothing to compare.", (f"Its mean {results.label_of(measure)} is {errors}.",))
 
 
 def _configurations(results: StoredResults, varied: bool) -> Section:

@@ -15,6 +15,7 @@ from swarmsweep.core.formatting import format_number, join_names
 from swarmsweep.core.validation import known_name
 from swarmsweep.study.comparisons import CHOICES, usual_metric
 from swarmsweep.tuning.effects import Effects, effects, held_out_fit
+from swarmsweep.tuning.space import Range
 from swarmsweep.tuning.surrogate import Axis, Surrogate
 
 MIN_POINTS = 8
@@ -74,22 +75,22 @@ class Importance:
         )
 
 
+def _of_range(name: str, given: Range) -> Dimension:
+    count = int(min(given.size, GRID))
+    values = [given.value((place + 0.5) / count, 6) for place in range(count)]
+    return Dimension(name, Axis(np.array([*map(given.share, values)]), not given.choices), values, given.log)
+
+
 def _of_races(results: StoredResults, metric: str | None) -> Iterator[Sample]:
     present = {(row.dataset, str(row.config_id)) for row in results.means.itertuples()}
     for race in (each for each in results.races if each.plan.fold is None):
         if metric and race.metrics != [metric]:
             raise SwarmsweepError(f"The races recorded {join_names(race.metrics)}, not {metric}.")
         rounds = [(number, each, each.scores) for number, each in enumerate(race.rounds) if each.scores is not None]
-        dimensions = []
-        for name, each in race.plan.space.items():
-            values = [each.value((n + 0.5) / count, 4) for count in [int(min(each.size, GRID))] for n in range(count)]
-            dimensions.append(
-                Dimension(name, Axis(np.array([*map(each.share, values)]), not each.choices), values, each.log)
-            )
+        dimensions = [_of_range(name, each) for name, each in race.plan.space.items()]
         x = race.plan.race({}).shares(point for _, each, _ in rounds for point in each.points)
-        blocks, repeats = (
-            np.array([(n, len(each.seeds))[k] for n, each, _ in rounds for _ in each.points]) for k in (0, 1)
-        )
+        blocks = np.array([number for number, each, _ in rounds for _ in each.points])
+        repeats = np.array([len(each.seeds) for _, each, _ in rounds for _ in each.points])
         given = "" if race.stored.config_id == "default" else race.stored.config_id
         for column, (name, entrant) in enumerate(race.plan.entrants.items()):
             if rounds and any(name == dataset and config_id.endswith(given) for dataset, config_id in present):
