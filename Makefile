@@ -25,8 +25,9 @@ demo: .venv/installed
 quick: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(PYTEST_ARGS)
 
+# Three processes, since many tests wait on a server or a lease.
 test: tools lint
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_ARGS)
 
 # The test tools come first, at their newest: they declare no lowest versions.
 test-lowest: tools

@@ -105,7 +105,7 @@ def quality(name: str) -> None:
 def cost() -> None:
     """A worker's main process does the deciding. All of its time counts here, so this is an upper bound."""
     print_header("races", "runs", "seconds", "workers busy", "deciding and queueing, over training")
-    for datasets in (VELOCITY["datasets"], VELOCITY["datasets"][:1]):
+    for datasets in (VELOCITY["datasets"][:1], VELOCITY["datasets"])[: 1 if QUICK else 2]:
         tune = SPACES["velocity"] | {"runs": RUNS}
         text = tomli_w.dumps({"datasets": datasets, "seeds": len(FRESH), "params": VELOCITY["params"], "tune": tune})
         with cluster() as (site, _), site.workers(2, 1) as workers:
@@ -132,5 +132,5 @@ def cost() -> None:
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     threadpool_limits(1)
-    for part in ARGUMENTS or [*SPACES, "cost"]:
+    for part in ARGUMENTS or ["velocity", *["mixed"] * (not QUICK), "cost"]:
         cost() if part == "cost" else quality(part)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from swarmsweep.db import bulk
 from swarmsweep.db.connection import Session
 
 POINT = "_point"  # among a winner's parameters: its value of each range
@@ -39,6 +38,8 @@ def of_study(session: Session, study_id: int) -> list[StoredRace]:
 
 
 def store(session: Session, study_id: int, races: Iterable[StoredRace]) -> None:
+    from swarmsweep.db import bulk  # `status` needs this module, and no numpy
+
     session.run("DELETE FROM race WHERE study_id = :id", id=study_id)
     bulk.insert(session, "race", ("study_id", *StoredRace._fields), ((study_id, *race) for race in races))
 

@@ -75,13 +75,6 @@ def _check(data: ProblemData, settings: Settings) -> None:
     runs = [Run(_varied(settings, seed), seed) for seed in range(SEEDS)]
     with threadpool_limits(1), pointing_into_it():
         alone = [train(data, [run])[0] for run in runs]
-        for each in alone:  # the trace has the optimiser's word for it, and the result is measured anew
-            claimed, actual = each.traces["e_t"][-1], each.measures["e_t"] or 0
-            if not (each.overflowed or np.isclose(claimed, actual, 0.01, 1e-6)):
-                raise SwarmsweepError(
-                    f"`best` returns the error {claimed:.4g} with weights whose error is {actual:.4g}. "
-                    "It must return the best candidate with the error that `tell` was given for it."
-                )
         fault = (
             "The same run gives different results: take all random numbers from `group.uniforms`, "
             "or from `group.runs[i].stream`."
@@ -89,6 +82,13 @@ def _check(data: ProblemData, settings: Settings) -> None:
         _expect(train(data, runs[:1])[0], alone[0], fault)
         for together, expected in zip(train(data, runs), alone, strict=True):
             _expect(together, expected, "A run depends on the others in its group: keep to the run axis.")
+        for each in alone:  # the trace has the optimiser's word for it, and the result is measured anew
+            claimed, actual = each.traces["e_t"][-1], each.measures["e_t"] or 0
+            if not (each.overflowed or np.isclose(claimed, actual, 0.01, 1e-6)):
+                raise SwarmsweepError(
+                    f"`best` returns the error {claimed:.4g} with weights whose error is {actual:.4g}. "
+                    "It must return the best candidate with the error that `tell` was given for it."
+                )
 
         for pause, indices in product(PAUSES, groups(data, runs)) if optimiser_of(settings).state is not None else ():
             first = Training(data, [runs[index] for index in indices])

@@ -2,15 +2,18 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from swarmsweep.analysis.contents import chapter
 from swarmsweep.analysis.results import load
+from swarmsweep.datasets.built_in import built_in
 from swarmsweep.papers import ensemble_paper, published
 from swarmsweep.papers.sections import add_paper_sections
 from swarmsweep.papers.studies import COLLECTIONS, FILES
 from swarmsweep.papers.thesis_conclusions import CONCLUSIONS
+from swarmsweep.trainer.problems.network.splits import split_rows
 
 
 def shortened(user, monkeypatch, name, seeds):
@@ -73,9 +76,11 @@ def test_ensembles_are_stored_like_any_run_and_set_beside_their_paper(cluster, m
 
     results = load(cluster.database, "ensembles")
     assert len(ensemble_paper.hypotheses(results).data) == 27
-    assert ensemble_paper.beside(results).data.query("dataset == 'wine'")["trivial"].tolist() == pytest.approx(
-        [1 - 71 / 178] * 2
-    )
+    classes, settings = built_in("wine").targets[:, 0].astype(int), results.select(["wine"]).settings[0]
+    splits = [split_rows(built_in("wine"), settings, seed, 0) for seed in range(3)]
+    misses = np.mean([classes[held_out] != np.bincount(classes[train]).argmax() for train, _, held_out in splits])
+    trivial = ensemble_paper.beside(results).data.query("dataset == 'wine'")["trivial"]
+    assert trivial.tolist() == pytest.approx([misses] * 2)
     cluster.ok("report", "ensembles")
     assert {"niches.pdf", "ensemble-gain.tex"} <= {path.name for path in (cluster.folder / "report").iterdir()}
     assert len(pd.read_csv(cluster.folder / "report/hypotheses.csv")) == 27

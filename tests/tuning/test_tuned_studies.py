@@ -153,6 +153,7 @@ def test_changing_the_rows_of_a_test_file_changes_no_winner(laptop):
     assert found[0][1] != found[1][1]
 
 
+@pytest.mark.slow
 def test_nested_folds_for_all_problems_at_once(laptop):
     text = study(
         "t", '["iris", "wine"]', 2, 10, f"folds = 3\ndimensions = 3\n[tune]\nruns = 60\nper_dataset = false\n{RANGES}"
@@ -215,6 +216,7 @@ def test_a_faulty_tuning_is_refused_by_name(section, words):
     assert words in str(caught.value)
 
 
+@pytest.mark.slow
 def test_each_variant_has_sobol_ranges_of_its_own(laptop):
     text = study(seeds=1, iterations=5, more="[sobol]\npoints = 8\nhidden = { log = [1, 16] }\n")
     text += '[variants.adam]\nalgorithm = "adam"\nsobol = { rate = { log = [1e-5, 0.1] } }\n'
