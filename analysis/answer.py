@@ -63,25 +63,28 @@ class _Wording:
 
     def places(self, rows: pd.DataFrame, among: pd.DataFrame) -> str:
         if self.settings:
-            return f"in {len(rows):,} of {pluralise(len(among), 'case')}"
+            return f"in {len(rows):,} of {pluralise(len(among), 'case' if 'dataset' in rows else 'setting')}"
         if len(rows) <= MAX_NAMED:
             return f"on {join_names(rows['dataset'])}"
         return f"on {'all' if len(rows) == len(among) else f'{len(rows)} of'} {len(among)} {self.comparison.noun}s"
 
     def size(self, level: str, other: str) -> str:
         """An average would hide differences that go both ways, so those are given as a range."""
-        ours, theirs = self.centres[[level, other]].dropna().to_numpy().T
-        relative = self.sign > 0 and all(0 < value < np.inf for value in (*ours, *theirs))
+        both = self.centres[[level, other]].dropna().to_numpy()
+        usable = ((both > 0) & np.isfinite(both)).all(axis=1)
+        relative = self.sign > 0 and bool((both >= 0).all() and usable.any())
+        ours, theirs = (both[usable] if relative else both).T
         with np.errstate(invalid="ignore"):
             changes = np.log(ours) - np.log(theirs) if relative else np.where(ours == theirs, 0, ours - theirs)
         start, words = f"its {self.spec.centre} is", _as_ratio if relative else _as_difference
+        end = ", where neither is 0 or infinite" * (len(changes) < len(both))
         if changes.min() < 0 < changes.max():
-            return f"{start} from {words(changes.min())} to {words(changes.max())}"
+            best, worst = (changes.min(), changes.max())[:: self.sign]
+            return f"{start} {words(best)} at best, and {words(worst)} at worst{end}"
         if not (typical := changes.mean() if relative else np.median(changes)):
-            return f"{start} {'mostly ' * bool(changes.any())}the same"
-        return f"{start} {words(typical)}" + (
-            " on average" if relative else f" on the median {self.comparison.noun}"
-        ) * (len(changes) > 1)
+            return f"{start} {'mostly ' * bool(changes.any())}the same{end}"
+        average = " on average" if relative else f" on the median {self.comparison.noun}"
+        return f"{start} {words(typical)}{average * (len(changes) > 1)}{end}"
 
     def evidence(self, claim: str, tests: pd.DataFrame, across: bool = False) -> str:
         parts = []
@@ -138,6 +141,7 @@ class _Wording:
             counts = [(int((gains[pair] > 0).sum()), len(gains[pair])) for pair in shown if pair[0] == winner]
             share = f"{'at least ' * (len(set(counts)) > 1)}{min(counts)[0]} of {min(counts)[1]}"
             scope = f"in {share} cases" if self.settings else f"on {share} {noun}s"
+            scope = f"across the {noun}s, in {share} settings of the other factors" if across else scope
         rivals = [self.name(other) for level, other in pairs if level == winner and other not in beaten]
         rest = f" That is not shown against {join_names(rivals)}." * (0 < len(rivals) <= MAX_NAMED)
         than = join_names(map(self.name, beaten)) if len(beaten) <= MAX_PAIRS else f"{len(beaten)} other levels"

@@ -47,6 +47,6 @@ def test_the_headline_follows_the_primary_tests(factors, options, headline):
 
 def test_differences_that_go_both_ways_are_not_averaged_away():
     assert (
-        "from 50% lower to higher by a factor of 3"
+        "50% lower at best, and higher by a factor of 3 at worst"
         in answered([{"a": 1, "b": 2}, {"a": 3, "b": 1}], seeds=400).details[0]
     )
