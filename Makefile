@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell python$(PYTHON_VERSION) -c "" 2>/dev/null && echo python$(PYTHON_VERSION) || echo python3)
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 DEMO := env -u SWARMSWEEP_BROKER SWARMSWEEP_DB=demo/swarmsweep.db $(BIN)/swarmsweep
@@ -14,7 +15,7 @@ help:
 	@echo "make test   install what the tests need, then run the checks and the tests"
 	@echo "make test-lowest   run the tests with each dependency at its lowest declared version (needs uv)"
 	@echo "make lint   run the checks alone: style, types and the direction of imports"
-	@echo "make lock   bring requirements.lock in line with pyproject.toml (needs uv)"
+	@echo "make lock   move requirements.lock to the latest releases that pyproject.toml allows (needs uv)"
 
 demo: .venv/installed
 	@mkdir -p demo
@@ -31,7 +32,7 @@ test: tools lint
 
 # The test tools come first, at their newest: they declare no lowest versions.
 test-lowest: tools
-	uv venv --clear --seed --python 3.11 build/lowest
+	uv venv --clear --seed --python $(PYTHON_VERSION) build/lowest
 	uv pip install --python build/lowest --editable '.[dev,peers]'
 	uv pip install --python build/lowest --upgrade --resolution lowest-direct --editable '.[fast,ioh,sklearn]'
 	build/lowest/bin/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
@@ -43,14 +44,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache --no-logo
 
 lock:
-	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock
+	uv pip compile --universal --upgrade --python-version $(PYTHON_VERSION) --all-extras --no-header --no-annotate pyproject.toml -o requirements.lock
 
 tools: .venv/installed-dev
 	@bash scripts/install-test-tools.sh
 
 # pip, not python: a venv whose creation failed part way has the one without the other.
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one: make PYTHON=python3.12 ...")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Python 3.14 or newer is needed. Name one: make PYTHON=/path/to/python ...")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
