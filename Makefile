@@ -5,6 +5,8 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 DEMO := env -u SWARMSWEEP_BROKER SWARMSWEEP_DB=demo/swarmsweep.db $(BIN)/swarmsweep
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
+# The tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo quick test test-lowest lint lock tools
 .NOTPARALLEL:

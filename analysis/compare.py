@@ -168,7 +168,10 @@ def strata(runs: pd.DataFrame, factors: list[str], by: str, notes: list[str]) ->
         return pd.Categorical.from_codes(np.zeros(len(runs), int), [""])
     notes.append(f"Runs that differ in {join_names(crossed)} are not pooled: each setting is compared on its own.")
     grouped = runs.groupby(crossed, observed=True)
-    names = [" ".join(map("{}={}".format, crossed, key)) for key in grouped.size().reset_index()[crossed].to_numpy()]
+    names = [
+        " ".join(map("{}={}".format, crossed, key, strict=True))
+        for key in grouped.size().reset_index()[crossed].to_numpy()
+    ]
     return pd.Categorical.from_codes(grouped.ngroup(), names)
 
 

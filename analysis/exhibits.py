@@ -40,7 +40,7 @@ def table_of(
     return targets.table(results, spec.by, metric, value, shown), results.notes
 
 
-def of_levels(results: StoredResults, comparison: Comparison) -> list["Table | Chart"]:
+def of_levels(results: StoredResults, comparison: Comparison) -> list[Table | Chart]:
     """Those that show every level of a comparison, if it has few enough."""
     from swarmsweep.analysis.figures import levels  # `table` needs no matplotlib
 
@@ -59,7 +59,7 @@ def of_levels(results: StoredResults, comparison: Comparison) -> list["Table | C
     return items
 
 
-def of_search(results: StoredResults, found: Sequence[Importance]) -> list["Table | Chart"]:
+def of_search(results: StoredResults, found: Sequence[Importance]) -> list[Table | Chart]:
     """A tuned study's races, and which parameters matter."""
     from swarmsweep.analysis.figures import tuning as figures
 

@@ -58,7 +58,7 @@ def results_from_dataframe(frame: pd.DataFrame, by: str | None, metric: str | No
     for name in declared.keys() & set(runs):
         try:
             runs[name] = pd.to_numeric(runs[name]).astype(float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise SwarmsweepError(f"The DataFrame's column {name} must hold numbers.") from None
     runs = with_spent_budgets(
         runs.drop(columns=[c for c in runs if str(c).startswith("_")]).join(conditions.of_settings(runs))

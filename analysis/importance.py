@@ -115,7 +115,7 @@ def _of_configurations(results: StoredResults, metric: str | None) -> Iterator[S
     for (dataset, *levels), rows in results.means.dropna(subset=metric).groupby(["dataset", *separate], observed=True):
         rows = rows.sample(min(len(rows), MAX_OBSERVATIONS), random_state=0)
         if found := [_dimension(name, rows[name]) for name in results.factors if rows[name].nunique() > 1]:
-            given = " ".join(map("{}={}".format, separate, levels))
+            given = " ".join(map("{}={}".format, separate, levels, strict=True))
             x, y = np.column_stack([places for _, places in found]), rows[metric].to_numpy()
             source, dimensions = results.source_of(metric, dataset), [each for each, _ in found]
             yield Sample(dataset, given, source, dimensions, x, y, np.zeros(len(y), int), rows["n"].to_numpy())

@@ -33,7 +33,7 @@ def _scenario(results: StoredResults, runs: pd.DataFrame, file: Path) -> dict[st
             rows = np.union1d(improved, [len(trace) - 1])
             spent = (rows + 1) * run.evaluations_done // run.iterations_done
             lines.write("evaluations raw_y\n" + f"1 {trace[0]:.9g}\n" * int(spent[0] > 1))
-            lines.writelines(map("{} {:.9g}\n".format, spent.tolist(), trace[rows].tolist()))
+            lines.writelines(map("{} {:.9g}\n".format, spent.tolist(), trace[rows].tolist(), strict=True))
             width = len(points[run.run_id]) // int(runs[DIMENSIONS].iloc[0])
             x = np.frombuffer(points[run.run_id], f"<f{width}").tolist()
             best = {"evals": int(spent[len(improved) - 1]), "y": min(run.e_t, np.finfo(float).max), "x": x}

@@ -15,7 +15,7 @@ class Labels:
     names: Mapping[str, str] = field(default_factory=dict)  # of levels and data sets
 
     @classmethod
-    def read(cls, results: Results, by: str, order: Any = None, labels: Any = None) -> "Labels":
+    def read(cls, results: Results, by: str, order: Any = None, labels: Any = None) -> Labels:
         """`order` is a list, or names joined by commas. `labels` is a mapping, or texts NAME=LABEL."""
         known = {name.lower(): name for name in (*results.datasets, *results.levels(by))}
         if isinstance(order, str) and order.lower() not in known:

@@ -39,7 +39,7 @@ class FileSet(NamedTuple):
     state: str
 
     @classmethod
-    def of(cls, kind: str, study: studies.StoredStudy, run_ids: Iterable[str]) -> "FileSet":
+    def of(cls, kind: str, study: studies.StoredStudy, run_ids: Iterable[str]) -> FileSet:
         return cls(kind, hashlib.sha256(json.dumps([study.name, study.source, sorted(run_ids)]).encode()).hexdigest())
 
 
@@ -51,7 +51,7 @@ class Writer:
     study_files: frozenset[bytes] = frozenset()  # by their content, wherever they lie
 
     @classmethod
-    def beside(cls, database: Database, force: bool, *inputs: Path) -> "Writer":
+    def beside(cls, database: Database, force: bool, *inputs: Path) -> Writer:
         with database.snapshot() as session:
             stored = studies.every(session)
         home = database.address.file.parent if database.address.file else Path()
@@ -179,7 +179,7 @@ def _read_record(folder: Path) -> Record:
         record = json.loads((folder / RECORD).read_bytes())
         names = {path.name for path in folder.iterdir()}
         return {name: entry for name, entry in record.items() if name in names and entry["digests"]}
-    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+    except OSError, ValueError, TypeError, KeyError, AttributeError:
         return {}
 
 

@@ -24,7 +24,7 @@ class StudyState:
     races: Sequence[StoredRace]
 
     @property
-    def race_table(self) -> "Table | None":
+    def race_table(self) -> Table | None:
         if not self.races:
             return None
         from swarmsweep.analysis import tuning  # `status` needs pandas for nothing else

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from swarmsweep.analysis.results import Results
 from swarmsweep.study.comparisons import WHOLE_CONFIGURATION, ComparisonSpec, read_comparison, usual_metric
 from swarmsweep.study.tune import TUNING
 
-Outside: TypeAlias = pd.DataFrame | str | Path | None
+type Outside = pd.DataFrame | str | Path | None
 
 
 def requested(results: Results, options: Mapping[str, Any], outside: Outside = None) -> tuple[Results, ComparisonSpec]:

@@ -158,7 +158,7 @@ class Results:
             raise SwarmsweepError("No finished run fits that selection.")
         return self if keep.all() else replace(self, runs=self.runs[keep])
 
-    def at(self, evaluations: int, measure: str) -> "Results":
+    def at(self, evaluations: int, measure: str) -> Results:
         raise SwarmsweepError("at_evaluations reads stored traces: name the study, in place of a DataFrame.")
 
     def has_trace(self, measure: str) -> bool:

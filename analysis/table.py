@@ -26,7 +26,7 @@ class Table:
     omission: str = ""  # a sentence, if `rows` leave some of `data` out
 
     @classmethod
-    def of(cls, name: str, title: str, caption: str, data: pd.DataFrame, shown: pd.DataFrame | None = None) -> "Table":
+    def of(cls, name: str, title: str, caption: str, data: pd.DataFrame, shown: pd.DataFrame | None = None) -> Table:
         shown = data if shown is None else shown
         rows = [[format_number(value) for value in row] for row in shown.astype(object).to_numpy().tolist()]
         omission = f"These are {len(rows):,} rows; the CSV form has all {len(data):,}." * (len(rows) < len(data))

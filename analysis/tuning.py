@@ -40,7 +40,7 @@ class RaceState:
     winner: Point | None
 
     @classmethod
-    def of(cls, stored: StoredRace) -> "RaceState":
+    def of(cls, stored: StoredRace) -> RaceState:
         winner = None if stored.winner is None else tuple(json.loads(stored.winner)[POINT])
         return cls(stored, RacePlan.from_json(stored.plan), history.from_json(stored.history), winner)
 

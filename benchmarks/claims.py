@@ -40,7 +40,7 @@ class Rate(NamedTuple):
     trials: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[Any]) -> "Rate":
+    def of(cls, outcomes: Sequence[Any]) -> Rate:
         return cls(int(np.sum(outcomes)), len(outcomes))
 
     def __str__(self) -> str:

@@ -45,7 +45,7 @@ class Site:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("SWARMSWEEP_")}
         self.environment = inherited | {f"SWARMSWEEP_{name.upper()}": value for name, value in settings.items()}
 
-    def start(self, *arguments: object, **options: Any) -> "subprocess.Popen[str]":
+    def start(self, *arguments: object, **options: Any) -> subprocess.Popen[str]:
         options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
         command = [*COMMAND, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, text=True, **options)
@@ -66,7 +66,7 @@ class Site:
         return name
 
     @contextmanager
-    def workers(self, count: int, slots: int) -> Iterator[list["subprocess.Popen[str]"]]:
+    def workers(self, count: int, slots: int) -> Iterator[list[subprocess.Popen[str]]]:
         processes = [self.start("worker", "--concurrency", slots) for _ in range(count)]
         try:
             while f"{count} live worker" not in self.run("status").output:

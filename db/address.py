@@ -36,13 +36,13 @@ class Address(NamedTuple):
     file: Path | None = None
 
     @classmethod
-    def parse(cls, location: str) -> "Address":
+    def parse(cls, location: str) -> Address:
         location = location.strip()
         if not re.match(r"[\w+]{2,}:|.*:.*@", location) and not PASSWORD_OPTION.search(location):
             return cls._of_file(location)
         try:
             url = sa.make_url(re.sub(r"^\w+", lambda scheme: scheme[0].lower(), location))
-        except (sa.exc.ArgumentError, ValueError):
+        except sa.exc.ArgumentError, ValueError:
             raise SwarmsweepError(_MALFORMED) from None
         backend = url.get_backend_name()
         if backend == "sqlite":
@@ -54,7 +54,7 @@ class Address(NamedTuple):
         return cls(url.set(drivername="postgresql+psycopg2"), label)
 
     @classmethod
-    def _of_file(cls, location: str) -> "Address":
+    def _of_file(cls, location: str) -> Address:
         file = Path(location).expanduser().absolute()
         if file.is_dir() or location == ":memory:":
             raise SwarmsweepError(f"The database must be a file, and {location!r} is not one.")

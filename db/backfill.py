@@ -70,7 +70,7 @@ def add_scores(session: Session) -> None:
             network = network_for(data, settings, split.train.inputs.shape[1])
             weights = np.array([np.frombuffer(member, settings.precision) for member in members])
             found = final_measures(_WANTED, Fit.of(data, network, split, weights), settings)
-        except (KeyError, SwarmsweepError):
+        except KeyError, SwarmsweepError:
             found = {}
         if math.isclose(found.get("e_g") or 0, run.e_g, rel_tol=SAME_NETWORK) and found:
             rows.append(found | {"id": run.id})

@@ -46,10 +46,8 @@ def _field(value: Any) -> bytes:
     return _LENGTH.pack(len(content)) + content
 
 
-def chunks(items: Iterable[Any], size: int = CHUNK_ROWS) -> Iterator[list[Any]]:
-    remaining = iter(items)
-    while chunk := list(itertools.islice(remaining, size)):
-        yield chunk
+def chunks[T](items: Iterable[T], size: int = CHUNK_ROWS) -> Iterator[tuple[T, ...]]:
+    return itertools.batched(items, size, strict=False)
 
 
 def insert(session: Session, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -86,7 +84,7 @@ def read_traces(session: Session, run_ids: Sequence[str], name: str, at: Array |
     cursor = session.driver.cursor()
     for chunk in chunks(run_ids, 256):
         stream = io.BytesIO()
-        select = cursor.mogrify(query.format("%s", "%s"), (name, tuple(chunk))).decode()
+        select = cursor.mogrify(query.format("%s", "%s"), (name, chunk)).decode()
         cursor.copy_expert(f"COPY ({select}) TO STDOUT (FORMAT binary)", stream)
         stream.seek(len(_HEADER))
         while stream.read(2) != _TRAILER:

@@ -31,7 +31,7 @@ class Column(NamedTuple):
     built_in: bool = False
 
     @classmethod
-    def of(cls, item: Parameter | Measure) -> "Column":
+    def of(cls, item: Parameter | Measure) -> Column:
         built_in = item.name in registry.built_in or item == PLUGINS
         if isinstance(item, Parameter):
             return cls(item.name, item.kind.__name__, None, built_in)

@@ -46,8 +46,8 @@ class Session:
         self.postgres = connection.dialect.name == "postgresql"
 
     def run(self, sql: str, /, **values: Any) -> Result:
-        """A list stands for `IN :name`."""
-        lists = tuple(name for name, value in values.items() if isinstance(value, list))
+        """A list or tuple stands for `IN :name`."""
+        lists = tuple(name for name, value in values.items() if isinstance(value, list | tuple))
         return self.connection.execute(_statement(sql, self.postgres, lists), values)
 
     def stream(self, sql: str, **values: Any) -> Result:
@@ -211,7 +211,7 @@ class Database:
                 connection.detach()
             try:
                 yield Session(connection)
-            except (driver.OperationalError, driver.InterfaceError):  # from the driver's own COPY
+            except driver.OperationalError, driver.InterfaceError:  # from the driver's own COPY
                 connection.invalidate()
                 raise
 

@@ -1,7 +1,6 @@
 """Users' own SQL, which can read and never write."""
 
 import math
-import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -34,7 +33,6 @@ _HARMLESS = [
     *("pg_database_size", "pg_relation_size", "pg_total_relation_size", "pg_table_size", "pg_indexes_size"),
 ]
 _TIME_LIMIT = "SELECT set_config('statement_timeout', %s, true)"
-_QUOTED = re.compile(r"""'[^']*'|--.*|(?s:/\*.*?\*/)|`[^`]*`|\[[^\]]*\]|"((?:[^"]|"")*)\"""")
 _READ_ONLY = "only one query can be run, and it can only read"
 
 
@@ -133,15 +131,10 @@ def _sqlite_cursor(session: Session, sql: str, seconds: float | None) -> Iterato
     connection.set_authorizer(authorise)
     deadline = time.monotonic() + (seconds or math.inf)
     connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)  # it also lets Ctrl-C through
+    connection.setconfig(sqlite3.SQLITE_DBCONFIG_DQS_DML, False)  # or a misspelt "column" is taken for a text
     try:
-        # SQLite takes an unknown name in double quotes for a text, but not one in backticks.
-        if (strict := _QUOTED.sub(_in_backticks, sql)) != sql and not sql.lstrip().lower().startswith("explain"):
-            connection.execute(f"EXPLAIN {strict}").close()
         yield connection.execute(sql)
     finally:
+        connection.setconfig(sqlite3.SQLITE_DBCONFIG_DQS_DML, True)
         connection.set_authorizer(None)
         connection.set_progress_handler(None, 0)
-
-
-def _in_backticks(match: re.Match[str]) -> str:
-    return match[0] if match[1] is None else "`" + match[1].replace('""', '"').replace("`", "``") + "`"

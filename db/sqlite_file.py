@@ -116,7 +116,8 @@ class SqliteFile:
     def connect(self) -> _Connection:
         mode = "mode=rw" if self.writable else "immutable=1" if self.unlocked_since() else "mode=ro"
         options: dict[str, Any] = {"isolation_level": None, "check_same_thread": False, "uri": True}
-        connection = sqlite3.connect(f"{self.path.as_uri()}?{mode}", BUSY_SECONDS, factory=_Connection, **options)
+        uri = f"{self.path.as_uri()}?{mode}"
+        connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, factory=_Connection, **options)
         sqlite_functions.register(connection)
         connection.execute("PRAGMA foreign_keys = ON")
         return connection

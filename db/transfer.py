@@ -1,6 +1,6 @@
 """Copying a study between databases of either kind, in one transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -48,7 +48,7 @@ class _Copier:
             for (part,) in self.source.run("SELECT part FROM checkpoint_part WHERE run_id = :id", id=run_id).all():
                 self.rows("checkpoint_part", "run_id", [run_id], f"part = {part:d}")
 
-    def results(self, runs: list[Row]) -> int:
+    def results(self, runs: Sequence[Row]) -> int:
         """Copy the results that the target lacks. A worker there that holds such a run loses its claim."""
         sql = "SELECT id, state FROM run WHERE id IN :ids ORDER BY id {lock}"
         ids = [row.id for row in self.target.run(sql, ids=[run.id for run in runs]) if row.state != "done"]

@@ -85,7 +85,7 @@ def is_gone(worker: Row) -> bool:
         return bool(abs(started - worker.process_start) > 2 or process.status() == psutil.STATUS_ZOMBIE)
     except PermissionError:
         return False
-    except (ProcessLookupError, psutil.Error):
+    except ProcessLookupError, psutil.Error:
         return True
 
 

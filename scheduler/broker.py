@@ -39,7 +39,7 @@ class Broker:
             pipeline.brpop([key], 1)
             pipeline.execute()
 
-    def queue(self, platform_id: str) -> "Queue":
+    def queue(self, platform_id: str) -> Queue:
         return Queue(self, platform_id)
 
     @contextmanager

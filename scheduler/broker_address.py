@@ -35,7 +35,7 @@ class BrokerAddress(NamedTuple):
     tls_options: dict[str, Any]  # empty without TLS
 
     @classmethod
-    def parse(cls, text: str) -> "BrokerAddress":
+    def parse(cls, text: str) -> BrokerAddress:
         try:
             parts = urlsplit(text.strip())
             place = f"{f'[{parts.hostname}]' if ':' in (parts.hostname or '') else parts.hostname}:{parts.port or 6379}"

@@ -28,10 +28,10 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Platform:
     database: Database
-    queue: "Queue | None"
+    queue: Queue | None
 
     @classmethod
-    def connect(cls, db: str, broker_url: str | None) -> "Platform":
+    def connect(cls, db: str, broker_url: str | None) -> Platform:
         """Check every setting before anything is stored. Celery is imported only if there is a broker."""
         Timing.from_environment()
         if not broker_url:

@@ -24,7 +24,7 @@ class Timing:
     checkpoint: float
 
     @classmethod
-    def from_environment(cls) -> "Timing":
+    def from_environment(cls) -> Timing:
         return cls(_seconds("SWARMSWEEP_LEASE_SECONDS", 15, 1), _seconds("SWARMSWEEP_CHECKPOINT_SECONDS", 60, 0.1))
 
     @property

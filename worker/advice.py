@@ -8,7 +8,7 @@ from swarmsweep.db.connection import Database
 from swarmsweep.trainer.problems.network.routes import misses_litert
 from swarmsweep.trainer.problems.network.settings import NetworkSettings
 
-INSTALL_FAST = 'in the folder of swarmsweep\'s source, run pip install ".[fast]"'
+INSTALL_FAST = 'run pip install ".[fast]" in the folder of swarmsweep\'s source, with Python 3.14'
 
 log = logging.getLogger(__name__)
 

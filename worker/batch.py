@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from swarmsweep.db import checkpoints, claims, crashes, results, setups, workers
 from swarmsweep.db.arrays import load_dataset
@@ -23,8 +22,6 @@ from swarmsweep.worker.compatibility import incompatibility
 from swarmsweep.worker.lease import renewed
 from swarmsweep.worker.machine import arithmetic_here
 from swarmsweep.worker.retry import retry_transaction
-
-T = TypeVar("T")
 
 MIN_CHECKPOINT_SECONDS = 1.0  # shorter work is quicker to redo than to save
 BACK_OFF_SECONDS = 1.0
@@ -70,7 +67,7 @@ class BatchRunner:
             self._write(conclude)
         return taken.refusal
 
-    def _write(self, step: Callable[[Session], T]) -> T:
+    def _write[T](self, step: Callable[[Session], T]) -> T:
         return retry_transaction(self.database.write, self.stop, step)
 
     def _take(self, session: Session, run_ids: list[str]) -> ClaimedBatch | None:

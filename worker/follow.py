@@ -37,7 +37,7 @@ def follow(
     database: Database,
     study_id: int,
     local_slots: int | None,
-    queue: "Queue | None" = None,
+    queue: Queue | None = None,
     show: Callable[[StudyStatus], None] = lambda _: None,
     afterwards: Sequence[int] = (),
 ) -> RunCounts:
@@ -111,7 +111,7 @@ def _read_status(database: Database, study_id: int) -> StudyStatus:
     return StudyStatus(counts, sum(w.slots for w in serving), refusals)
 
 
-def _decide(decider: Decider, dispatcher: LocalDispatcher | None, queue: "Queue | None") -> None:
+def _decide(decider: Decider, dispatcher: LocalDispatcher | None, queue: Queue | None) -> None:
     for batches, priority in decider.decide():
         if dispatcher:
             dispatcher.add(batches)
@@ -121,7 +121,7 @@ def _decide(decider: Decider, dispatcher: LocalDispatcher | None, queue: "Queue 
             publish(queue, batches, priority)
 
 
-def _reconcile(database: Database, queue: "Queue | None", timing: Timing) -> None:
+def _reconcile(database: Database, queue: Queue | None, timing: Timing) -> None:
     if queue:
         from swarmsweep.scheduler.reconcile import reconcile
 

@@ -6,12 +6,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TypeVar
 
 from swarmsweep.core.errors import DiskFullError, UnavailableError
 from swarmsweep.db.connection import Session
-
-T = TypeVar("T")
 
 MAX_PAUSE = 1.0
 QUIET_SECONDS = 2.0  # a restart or a full connection table is over before it is worth a line
@@ -41,7 +38,7 @@ class Outage:
         self._began, self._told = None, False
 
 
-def wait_for_server(step: Callable[[], T]) -> T:
+def wait_for_server[T](step: Callable[[], T]) -> T:
     """A command's first or last step. It waits a while for a server that is away, but not for an unknown host."""
     deadline, told = time.monotonic() + STARTUP_RETRY_SECONDS, False
     while True:
@@ -57,7 +54,7 @@ def wait_for_server(step: Callable[[], T]) -> T:
         time.sleep(MAX_PAUSE)
 
 
-def retry_transaction(
+def retry_transaction[T](
     begin: Callable[[], AbstractContextManager[Session]], stop: threading.Event, step: Callable[[Session], T]
 ) -> T:
     """Repeat a transaction until it commits. `step` must be harmless if its commit did get through."""

@@ -33,7 +33,7 @@ class Slot:
         self._child = self._spawn()
         self._killed = False
 
-    def _spawn(self) -> "subprocess.Popen[bytes]":
+    def _spawn(self) -> subprocess.Popen[bytes]:
         # The child inherits this mask: Ctrl-C is the parent's business, and SIGTERM waits for a handler.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
         try:
@@ -97,7 +97,7 @@ class Slot:
         self._child.stdout.close()
 
 
-def _send(child: "subprocess.Popen[bytes]", message: Any) -> None:
+def _send(child: subprocess.Popen[bytes], message: Any) -> None:
     assert child.stdin
     with suppress(OSError, ValueError):  # a dead or interrupted child shows as a missing answer
         child.stdin.write(json.dumps(message).encode() + b"\n")

@@ -1,5 +1,7 @@
 """Parallel coordinates."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.collections import LineCollection
 
@@ -17,11 +19,12 @@ def _draw(plot: Parallel, colour: str) -> Figure:
     places = np.array([axis.places for axis in plot.axes]).T
     lines = np.dstack([np.broadcast_to(np.arange(len(plot.axes)), places.shape), places])
     faint = min(0.9, 8 / np.sqrt(len(lines)))
-    for rows, style in (
+    layers: tuple[tuple[Any, dict[str, Any]], ...] = (
         (~plot.highlighted, {"colors": GREY, "linewidths": 0.6, "alpha": faint}),
         (plot.highlighted, {"colors": colour, "linewidths": 0.8, "alpha": min(0.9, 1.5 * faint)}),
         (plot.extreme, {"colors": "black", "linewidths": 0.9, "linestyles": "--"}),
-    ):
+    )
+    for rows, style in layers:
         axes.add_collection(LineCollection(list(lines[rows]), rasterized=len(lines) > RASTER_ABOVE, **style))
     room = 100 // len(plot.axes)  # letters between two axes
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.8}

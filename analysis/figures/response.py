@@ -37,7 +37,7 @@ def _draw(results: Results, measure: str, factor: str) -> Figure:
     # Each setting of the other factors is a series of its own, while there are few enough to tell apart.
     others = [name for name in results.factors if name != factor and len(results.levels(name)) > 1]
     cells = results.means.set_index(CELL)
-    cells["series"] = [" ".join(map("{}={}".format, others, row)) for row in cells[others].to_numpy()]
+    cells["series"] = [" ".join(map("{}={}".format, others, row, strict=True)) for row in cells[others].to_numpy()]
     series = list(cells["series"].unique())
     joined = len(series) <= len(COLOURS) and len(levels) <= MAX_LEVELS_JOINED
     spreads = runs.groupby(CELL, observed=True)[measure].apply(lambda values: quartiles(values.to_numpy()))

@@ -94,7 +94,7 @@ def _comparison_options(context: typer.Context) -> dict[str, Any]:
     return given | {"where": _levels(given["where"]), "datasets": list(given["datasets"] or ())}
 
 
-def _print(table: "Table", format: TableFormat) -> None:
+def _print(table: Table, format: TableFormat) -> None:
     if format is TableFormat.table:
         print_table(table.header, [[text.replace("\u2007", " ") for text in row] for row in table.rows], table.numeric)
     else:

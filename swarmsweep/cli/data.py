@@ -175,16 +175,14 @@ def weights(run_id: RunId, out: Out = None, force: Force = False, code: CodePlac
     _write_csv(weights_of(database := _opened_with(db, code), run_id)[0], out, database, force)
 
 
-def _opened_with(db: str, code: list[Path] | None) -> "Database":
+def _opened_with(db: str, code: list[Path] | None) -> Database:
     from swarmsweep.study import own_code
 
     own_code.look_in(code)
     return opened(db)
 
 
-def _write_csv(
-    columns: dict[str, list[Any]], out: Path | None, database: "Database", force: bool, *inputs: Path
-) -> None:
+def _write_csv(columns: dict[str, list[Any]], out: Path | None, database: Database, force: bool, *inputs: Path) -> None:
     from swarmsweep.analysis.output import Writer
     from swarmsweep.core.formatting import escape_formula
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 AT_EXIT = ExitStack()  # `main` closes it, however the command ends
 
 
-def opened(location: str, upgrade_file: bool = True) -> "Database":
+def opened(location: str, upgrade_file: bool = True) -> Database:
     from swarmsweep.db.schema import open_database
 
     database = open_database(location, upgrade_file)

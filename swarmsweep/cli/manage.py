@@ -56,7 +56,7 @@ def delete(
     """Delete a study. Runs that another study uses are kept."""
     from swarmsweep.db import studies
 
-    def at_stake(session: "Session") -> tuple[int, str, int]:
+    def at_stake(session: Session) -> tuple[int, str, int]:
         study = studies.find(session, name)
         return study.id, study.source, studies.count_unshared_results(session, study.id)
 

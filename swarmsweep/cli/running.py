@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from swarmsweep.study.study import Study
 
 
-def _counts(study: "Study", estimated: "RunEstimate") -> str:
+def _counts(study: Study, estimated: RunEstimate) -> str:
     reused = f"{estimated.runs - estimated.new:,} reused ({estimated.done:,} done)"
     return f"{study.name}: {pluralise(estimated.runs, 'run')}, {estimated.new:,} new, {reused}"
 
 
-def _connect(db: str, broker: str | None) -> "Platform":
+def _connect(db: str, broker: str | None) -> Platform:
     from swarmsweep.scheduler.platform import Platform
 
     platform = Platform.connect(db, broker)
@@ -37,7 +37,7 @@ def _connect(db: str, broker: str | None) -> "Platform":
     return platform
 
 
-def _submit(platform: "Platform", study: "Study") -> int:
+def _submit(platform: Platform, study: Study) -> int:
     submitted = platform.submit(study)
     if submitted.notice:
         print(submitted.notice)
@@ -91,7 +91,7 @@ def run(
     print(f"Done in {format_duration(time.monotonic() - began)}. Next: swarmsweep report {_stored_name(study, loaded)}")
 
 
-def _stored_name(reference: str, loaded: Sequence["Study | StoredStudy"]) -> str:
+def _stored_name(reference: str, loaded: Sequence[Study | StoredStudy]) -> str:
     return shlex.quote(loaded[0].name if len(loaded) == 1 else reference.lower())
 
 

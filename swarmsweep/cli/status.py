@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MAX_LISTED = 20
 
 
-def print_failures(found: "Overview") -> None:
+def print_failures(found: Overview) -> None:
     for each in (each for each in found.studies if each.failures):
         name = each.study.name
         print(f"\nFailed runs of {name} (try them again with: swarmsweep retry {shlex.quote(name)})")

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeVar
-
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def when(name: str, *values: Any) -> Callable[[Mapping[str, Any]], bool]:
     return lambda settings: settings.get(name) in values
 
 
-def takes(*parameters: Parameter) -> Callable[[F], F]:
+def takes[F: Callable[..., Any]](*parameters: Parameter) -> Callable[[F], F]:
     """Declare a topology's or a measure's own parameters. The function is called with them as keywords.
 
     >>> @takes(Parameter("hub", int, 0, least=0))

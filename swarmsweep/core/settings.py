@@ -1,8 +1,8 @@
 """A run's settings: typed, frozen, and flat, so that they can be hashed and stored."""
 
+from annotationlib import get_annotations
 from collections.abc import ItemsView, Iterable, Iterator, Mapping
 from functools import partial
-from inspect import get_annotations
 from types import NoneType
 from typing import Any, ClassVar, Self, get_args
 

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 from swarmsweep.analysis.results import StoredResults, load
 from swarmsweep.core.errors import SwarmsweepError
@@ -12,8 +12,6 @@ from swarmsweep.db import backlog, progress, schema, studies
 from swarmsweep.db.connection import Database
 from swarmsweep.db.progress import RunCounts
 from swarmsweep.db.sqlite_file import SqliteFile
-
-T = TypeVar("T")
 
 MAX_KEPT = 64
 MAX_SNAPSHOTS = 16
@@ -73,7 +71,7 @@ class Source:
                 self._snapshots.popitem(last=False)
         return state, found
 
-    def kept(self, key: Hashable, state: Hashable, make: Callable[[], T]) -> T:
+    def kept[T](self, key: Hashable, state: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave last time, unless `state` has changed since."""
         with self._lock:
             known = self._kept.get(key)

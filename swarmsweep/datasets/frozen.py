@@ -32,7 +32,7 @@ def read(path: Path) -> tuple[Dataset, dict[str, Any]]:
         arrays = dict(np.load(path, allow_pickle=False))
         values, defaults = json.loads(arrays.pop("about").item())
         return Dataset(**values, **arrays), defaults
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+    except zipfile.BadZipFile, KeyError, TypeError, ValueError:
         raise SwarmsweepError(
             f"{path.name} is not a data set that `init --from` wrote. Give yours as a table."
         ) from None

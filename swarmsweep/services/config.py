@@ -52,7 +52,7 @@ class ServiceConfig:
             return cls(**{each.name: stored[each.name] for each in fields(cls)})
         except FileNotFoundError:
             raise SwarmsweepError(f"No services have been started in {path.parent}.") from None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise SwarmsweepError(f"{path} is damaged, or was not written by swarmsweep.") from None
 
     def save(self, path: Path) -> None:

@@ -21,7 +21,7 @@ def listening_address(host: str) -> str:
     try:
         address = socket.gethostbyname(host)
         socket.create_server((address, 0)).close()
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         address = None
     if not host or not address:  # to the socket library, an empty name means every interface
         raise SwarmsweepError(f"Cannot listen on {host!r}: it is not a name or IPv4 address of this machine.")

@@ -38,9 +38,9 @@ class PidFile:
                 )
             process = psutil.Process(record["pid"])
             return process if record == self._describe(process) and is_alive(process) else None
-        except (FileNotFoundError, psutil.NoSuchProcess):
+        except FileNotFoundError, psutil.NoSuchProcess:
             return None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise SwarmsweepError(f"{self.path} is damaged. Delete it if its server has stopped.") from None
 
     def _describe(self, process: psutil.Process) -> dict[str, object]:

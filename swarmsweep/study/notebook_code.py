@@ -135,7 +135,8 @@ def _outer_names(code: CodeType) -> set[str]:
     """The global names that it reads, at any depth."""
     import dis
 
-    names = {each.argval for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    reads = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")  # the last is in a class's annotations
+    names = {each.argval for each in dis.get_instructions(code) if each.opname in reads}
     if not code.co_flags & inspect.CO_OPTIMIZED and code.co_name != "<module>":  # a class's body has its own
         stored = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_NAME"}
         names -= {name for name in stored if name.startswith("__")}

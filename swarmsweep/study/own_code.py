@@ -43,7 +43,7 @@ class Code:
     sources: Mapping[str, str] = field(compare=False)  # by path within the folder
 
     @classmethod
-    def read(cls, kind: str, file: Path, attribute: str) -> "Code":
+    def read(cls, kind: str, file: Path, attribute: str) -> Code:
         sources = plugin_source.local_sources(file)
         return cls(kind, f"{file.name}:{attribute}", plugin_source.hash_of(sources), file.parent.absolute(), sources)
 

@@ -57,7 +57,7 @@ class RacePlan:
     first_position: int = 0  # of its points, which lie MAX_RACES apart
 
     @classmethod
-    def from_json(cls, text: str) -> "RacePlan":
+    def from_json(cls, text: str) -> RacePlan:
         return msgspec.json.decode(text, type=cls)
 
     def settings(self, datasets: Datasets, name: str, point: Point, racing: bool = True) -> Settings:

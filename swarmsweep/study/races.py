@@ -98,7 +98,7 @@ def _checked(plan: RacePlan, datasets: Datasets) -> RacePlan:
     return replace(
         plan,
         space=space,
-        start=start if all(map(Range.holds, space.values(), start)) else None,
+        start=start if all(map(Range.holds, space.values(), start, strict=True)) else None,
         runs=plan.runs if space else 0,
         plugins={name: (kind, each.version) for (kind, name), each in registry.plugins.items() if name in used},
     )

@@ -72,7 +72,7 @@ class Group:
         self.streams[purpose] = Uniforms(of_runs, shape, self.settings.precision, short=cheap)
         return self.streams[purpose]
 
-    def repeated(self, times: int, word: str) -> "Group":
+    def repeated(self, times: int, word: str) -> Group:
         """Each run `times` in a row, on streams of their own. The first keeps the run's."""
         ends = ["", *(f"/{word}{number}" for number in range(1, times))]
         return replace(self, runs=[run._replace(substream=run.substream + end) for run in self.runs for end in ends])

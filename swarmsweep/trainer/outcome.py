@@ -35,7 +35,7 @@ class Outcome:
     members: list[Measures]  # each one's own errors
     model: dict[str, Any]  # the coding and scaling: with the settings and `weights`, all that prediction needs
 
-    def differences(self, other: "Outcome") -> list[str]:
+    def differences(self, other: Outcome) -> list[str]:
         """Where the two are not the same to the bit. A final measure that only one release knows is no difference."""
         found = [
             f"{name}, {value!r} against {other.measures[name]!r}"

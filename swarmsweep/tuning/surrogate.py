@@ -66,7 +66,7 @@ class Surrogate:
         solved = np.linalg.solve(self.covariance, across.T)
         return solved.T @ self.y, self.kernel(x, x) - across @ solved
 
-    def fitted(self, passes: int) -> "Surrogate":
+    def fitted(self, passes: int) -> Surrogate:
         """By steps on a coarse grid of values, so that rounding on another processor changes no choice."""
         count, kernels = len(self.axes), {}
 

@@ -1,6 +1,7 @@
 """The library, as a notebook uses it."""
 
 import doctest
+import inspect
 import re
 import subprocess
 import sys
@@ -79,6 +80,7 @@ def test_every_public_name_has_an_example_that_runs(tmp_path, monkeypatch):
     runner, names = doctest.DocTestRunner(), sorted(dir(swarmsweep), key=lambda name: name != "run")
     for name in (name for name in names if name not in ("SWARM_SIZE", "SwarmsweepError", "Fit")):
         documented = getattr(swarmsweep, name)
+        inspect.signature(documented)  # as a notebook's help does: it evaluates the annotations
         module = {"results": swarmsweep.results, **vars(sys.modules[documented.__module__])}
         example = doctest.DocTestParser().get_doctest(documented.__doc__, module, name, None, 0)
         failed, attempted = runner.run(example)

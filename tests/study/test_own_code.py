@@ -168,9 +168,11 @@ def errors():
     return [rows["run_id"].item(), rows["e_t"].item(), rows["size"].item()]
 
 SLOW = '''class Slow(swarmsweep.Pso):
-    def tell(self, errors):
-        self.velocities *= KEPT
+    share: Share = 1
+    def tell(self, errors: np.ndarray) -> bool:
+        self.velocities *= KEPT * Slow.__annotations__['share'](self.share)
         return super().tell(errors)'''
+cell(0, "Share = float")
 cell(1, "KEPT = 0.5\\ncentre = np.array([1.0, 2.0])\\nbowl = lambda x: ((x - centre) ** 2).sum(axis=-1)")
 cell(2, SLOW)
 cell(3, "def size(snapshot):\\n    return abs(snapshot.weights).sum(axis=(1, 2))")

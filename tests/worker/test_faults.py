@@ -8,7 +8,7 @@ import time
 import psycopg2
 import pytest
 import redis
-from faults import BUSY, LONG, SLOW, finish, slowed
+from faults import BUSY, GATED, LONG, SLOW, finish, slowed
 from harness import family, signal_all, study, wait_for
 
 from swarmsweep.db.backlog import platform_id
@@ -38,11 +38,14 @@ def test_a_killed_pool_child_is_replaced(cluster):
 
 
 def test_another_worker_takes_over_from_a_killed_one(cluster):
-    victim = busy_worker(slowed(cluster))
+    slowed(cluster).patch_python(GATED.format(condition="os.path.exists('go')"))
+    victim = busy_worker(cluster)
     cluster.worker()
     wait_for(lambda: cluster.one("SELECT count(DISTINCT worker_id) FROM run WHERE state = 'running'") == 2)
     signal_all(family(victim), signal.SIGKILL)
+    cluster.write("", "go")
     finish(cluster)
+    assert cluster.one("SELECT max(attempt) FROM run") > 1
 
 
 def test_children_do_not_outlive_a_killed_parent(cluster):

@@ -40,7 +40,7 @@ class Entry:
     drop_missing_targets: bool = False
 
     @classmethod
-    def read(cls, value: Any) -> "Entry":
+    def read(cls, value: Any) -> Entry:
         given: dict[str, Any] = table(value, "datasets", [each.name for each in fields(cls)])
         given = {
             key: str(each) if key in ("path", "member", "sheet") else each
@@ -88,7 +88,7 @@ class Entry:
         return None if self.path is None else folder / Path(self.path).expanduser()
 
     @property
-    def test_entry(self) -> "Entry | None":
+    def test_entry(self) -> Entry | None:
         if self.test is None:
             return None
         source = (

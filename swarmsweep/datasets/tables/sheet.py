@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from swarmsweep.core.arrays import Array
@@ -73,7 +74,7 @@ class Sheet:
     task: str | None = None  # of those outputs; several that are classes have one column for each
     defaults: dict[str, Any] = field(default_factory=dict)  # of the study's parameters
 
-    def with_rows(self, rows: Array) -> "Sheet":
+    def with_rows(self, rows: Array) -> Sheet:
         """`rows` are rising indices. Rows that lie together are not copied."""
         if not len(rows):
             raise SwarmsweepError(". ".join([*(doubt.text for doubt in self.doubts), "it has no rows of data."]))
@@ -84,7 +85,7 @@ class Sheet:
     def title(self, column: int) -> str:
         return f"column {self.names[column]!r}" if self.has_header else unnamed(column)
 
-    def place(self, row: int, column: int) -> str:
+    def place(self, row: int | np.integer, column: int) -> str:
         line = self.lines[row]
         return f"{self.line_word} {abs(line)}{' of the test file' * int(line < 0)}, {self.title(column)}"
 

@@ -28,8 +28,8 @@ class Grid(NamedTuple):
     odd_rows: dict[int, list[str]]  # those of another width, whole
     blank_lines: Sequence[int] | Array = ()
 
-    def row(self, index: int) -> list[str]:
-        return self.odd_rows.get(index) or [column[index].as_py() or "" for column in self.columns]
+    def row(self, index: int | np.integer) -> list[str]:
+        return self.odd_rows.get(int(index)) or [column[index].as_py() or "" for column in self.columns]
 
 
 def letters(cells: pa.Array) -> Array:

@@ -39,7 +39,7 @@ class Activation:
     adaptive: bool = False  # each unit has its own steepness λ and height γ among the dimensions
     expand_inputs: Callable[[Array], Array] | None = None  # into two planes, for a net input each; one layer only
 
-    def bound(self, settings: Settings) -> "Activation":
+    def bound(self, settings: Settings) -> Activation:
         if not (values := own_values(self, settings)):
             return self
         derivative = self.derivative and partial(self.derivative, **values)

@@ -24,7 +24,7 @@ class Network:
     steepness: float = 1.0
 
     @classmethod
-    def of(cls, inputs: int, outputs: int, settings: NetworkSettings) -> "Network":
+    def of(cls, inputs: int, outputs: int, settings: NetworkSettings) -> Network:
         sizes = (inputs, *settings.layers, outputs)
         return cls(sizes, settings.hidden_units, settings.output_units, settings.steepness)
 

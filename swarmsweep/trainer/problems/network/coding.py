@@ -16,7 +16,7 @@ class Scale(NamedTuple):
     offset: Array
 
     @classmethod
-    def fit(cls, values: Array, onto: tuple[float, float] | None, flat_width: float = 1.0) -> "Scale":
+    def fit(cls, values: Array, onto: tuple[float, float] | None, flat_width: float = 1.0) -> Scale:
         """A constant column lands in the middle, and is scaled as if its range were `flat_width`."""
         if onto is None:
             return cls(np.ones(values.shape[1]), np.zeros(values.shape[1]))
@@ -25,7 +25,7 @@ class Scale(NamedTuple):
         return cls(factor, sum(onto) / 2 - factor * (low + high) / 2)
 
     def apply(self, values: Array, out: Array | None = None) -> Array:
-        scaled: Array = np.multiply(values, self.factor, out)
+        scaled: Array = np.multiply(values, self.factor, out=out)
         scaled += self.offset
         return scaled
 
@@ -40,7 +40,7 @@ class Coding(NamedTuple):
     levels: list[list[int] | None]  # the categories that get an input of their own; None for a number
 
     @classmethod
-    def learn(cls, inputs: Array, categorical: list[bool]) -> "Coding":
+    def learn(cls, inputs: Array, categorical: list[bool]) -> Coding:
         fills: list[float] = []
         levels: list[list[int] | None] = []
         for column, is_category in zip(inputs.T, categorical, strict=True):

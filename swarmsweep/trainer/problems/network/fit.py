@@ -76,7 +76,7 @@ class Fit(NamedTuple):
         held_out = (on(part) if len(part.rows) else None for part in (split.generalisation, split.validation))
         return cls(on(split.train), next(held_out), next(held_out), weights, len(data.classes))
 
-    def member(self, index: int) -> "Fit":
+    def member(self, index: int) -> Fit:
         one, held_out = slice(index, index + 1), self.generalisation
         train = replace(self.train, outputs=self.train.outputs[one])
         return Fit(

@@ -18,7 +18,7 @@ def _slopes(activation: Activation, cores: Array) -> Array:
 
 def _back_through(weights: Array, delta: Array, out: Array | None = None) -> Array:
     """weightsᵀ @ delta. For a single unit numpy's matmul leaves BLAS, and is far slower than a product."""
-    return (np.multiply if delta.shape[2] == 1 else np.matmul)(weights.swapaxes(2, 3), delta, out)
+    return (np.multiply if delta.shape[2] == 1 else np.matmul)(weights.swapaxes(2, 3), delta, out=out)
 
 
 class InnerKernel(Kernel):

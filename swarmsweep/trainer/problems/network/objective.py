@@ -75,7 +75,7 @@ class NetworkObjective(Objective):
 
     def trace(self, name: str, best: Array) -> Array:
         if name == ERROR_RATE.name:
-            return np.array(list(map(self._error_rates, self._tracers["e_g"].outputs(best), self._splits)))
+            return np.array(list(map(self._error_rates, self._tracers["e_g"].outputs(best), self._splits, strict=True)))
         return self._tracers[name].errors(best, self._output_weights) * self.e_t_factor
 
     def _error_rates(self, outputs: Array, split: Split) -> Array:

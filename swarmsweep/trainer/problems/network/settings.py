@@ -8,7 +8,7 @@ from swarmsweep.trainer.problems.network.losses import KernelLoss, Penalty
 MAX_LAYERS = 32
 
 
-def _units(settings: "NetworkSettings") -> Activation:
+def _units(settings: NetworkSettings) -> Activation:
     """A stored run is analysed also where its plug-in is missing. Such units are ordinary ones."""
     return registry.components["activation"].get(settings.activation, ACTIVATIONS["sigmoid"])
 
