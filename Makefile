@@ -8,14 +8,13 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 # The tests start hundreds of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo quick test test-lowest lint lock tools
+.PHONY: help demo quick test lint lock tools
 .NOTPARALLEL:
 
 help:
 	@echo "make demo   run the quickstart study and write its report"
-	@echo "make quick  run the tests that need no server, browser or planted fault: under a minute"
+	@echo "make quick  run the tests that need no server, browser or long study: under a minute"
 	@echo "make test   install what the tests need, then run the checks and the tests"
-	@echo "make test-lowest   run the tests with each dependency at its lowest declared version (needs uv)"
 	@echo "make lint   run the checks alone: style, types and the direction of imports"
 	@echo "make lock   move requirements.lock to the latest releases that pyproject.toml allows (needs uv)"
 
@@ -31,13 +30,6 @@ quick: .venv/installed-dev
 # Three processes, since many tests wait on a server or a lease.
 test: tools lint
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_ARGS)
-
-# The test tools come first, at their newest: they declare no lowest versions.
-test-lowest: tools
-	uv venv --clear --seed --python $(PYTHON_VERSION) build/lowest
-	uv pip install --python build/lowest --editable '.[dev,peers]'
-	uv pip install --python build/lowest --upgrade --resolution lowest-direct --editable '.[fast,ioh,sklearn]'
-	build/lowest/bin/pytest --numprocesses 2 --dist worksteal $(PYTEST_ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

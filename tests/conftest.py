@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import uuid
@@ -12,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from swarmsweep.core.registry import registry
 from swarmsweep.services.stack import Stack
 
+gc.set_threshold(50_000)  # as the command sets it
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -25,11 +27,14 @@ def no_settings_of_the_developer():
 
 
 def pytest_collection_modifyitems(items):
-    """`make quick` leaves out what needs a server, a browser or whole processes."""
+    """`make quick` leaves out what needs a server, a browser or whole processes, and outside `cli/` whole studies."""
     for item in items:
         values = item.callspec.params.values() if hasattr(item, "callspec") else ()
         on_server = any(value in ("postgres", "cluster") for value in values if isinstance(value, str))
-        if on_server or {"servers", "browser", "real_processes"} & set(item.fixturenames):
+        heavy = {"servers", "browser", "real_processes"}
+        if item.path.parent.name != "cli":
+            heavy |= {"laptop", "user", "swept", "swept_sqlite"}
+        if on_server or heavy & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -1,7 +1,6 @@
 """`datasets`, `datasets check`, `predict`, `predictions` and `weights`."""
 
 import csv
-import gc
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -129,7 +128,6 @@ def check(
             + ", ".join(f"{key} = {format_number(value)}" for key, value in defaults.items())
         )
     print(f"\ndatasets = [{printable(entry.as_toml())}]")
-    gc.freeze()  # spares the collection at exit
 
 
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here. Default: print it.")]

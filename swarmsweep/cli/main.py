@@ -1,5 +1,7 @@
 """The entry point."""
 
+import atexit
+import gc
 import logging
 import os
 import re
@@ -42,6 +44,9 @@ class _ToStandardError(logging.Handler):
 def main() -> None:
     _move_passwords_off_the_command_line()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command gains from more, and they slow start-up
+    # Looking for garbage among the libraries' objects, as they load and at exit, would take a third of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # as our files are, whatever the locale
     logging.basicConfig(handlers=[_ToStandardError()], format="%(message)s")
     logging.getLogger("swarmsweep").setLevel(logging.INFO)

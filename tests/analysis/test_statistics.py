@@ -87,6 +87,7 @@ def test_intervals_cover_the_true_shift_and_equal_samples_are_seldom_told_apart(
     assert (two_sample(test, a, b, "two_sided", 0.05)["p"] <= 0.05).mean() <= 0.05 + margin
 
 
+@pytest.mark.slow
 def test_on_equal_configurations_a_whole_comparison_errs_at_most_at_alpha():
     source, trials = np.random.default_rng(2), 200
     errors = np.zeros(4)

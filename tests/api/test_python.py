@@ -75,6 +75,7 @@ def test_a_changed_study_says_where_its_earlier_form_went(laptop, caplog):
     assert sum("'s@1'" in message for message in caplog.messages) == 1
 
 
+@pytest.mark.slow
 def test_every_public_name_has_an_example_that_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runner, names = doctest.DocTestRunner(), sorted(dir(swarmsweep), key=lambda name: name != "run")

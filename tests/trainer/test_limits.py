@@ -74,6 +74,7 @@ def classes(count, rows):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "params"),
     [

@@ -86,6 +86,7 @@ def test_gradients_match_finite_differences(activation, params, patterns, output
         np.testing.assert_allclose(gradients[:, :, dimension], slope, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", OPTIMISERS)
 @pytest.mark.parametrize(
     "params",

@@ -241,6 +241,7 @@ def product(x, u, v, w):
 """
 
 
+@pytest.mark.slow
 def test_importance_finds_known_sobol_indices(laptop):
     laptop.write(KNOWN, "f.py")
     functions = ", ".join(f'{{ code = "f.py:{name}", bounds = [0, 1] }}' for name in ("ishigami", "product"))
