@@ -1,11 +1,11 @@
 PYTHON_VERSION := $(shell cat .python-version)
 PYTHON ?= $(shell python$(PYTHON_VERSION) -c "" 2>/dev/null && echo python$(PYTHON_VERSION) || echo python3)
 BIN := .venv/bin
-PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint requirements.lock
 DEMO := env -u SWARMSWEEP_BROKER SWARMSWEEP_DB=demo/swarmsweep.db $(BIN)/swarmsweep
 
 export PATH := $(PATH):$(CURDIR)/.tools/bin
-# The tests start hundreds of processes, and each would compile the source anew.
+# Modules are compiled when first used, and only once: the tests start hundreds of processes.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo quick test lint lock tools

@@ -37,8 +37,9 @@ def _trivial(data: Dataset, encoding: str, known: Array, asked: Array) -> dict[s
     found: dict[str, float | None] = {"mean_predictor_train": float(targets[known].var(axis=0).mean())}
     if not len(asked):
         return found
+    misses = targets[asked] - targets[known].mean(axis=0)
     return found | {
-        "mean_predictor": float(np.square(targets[asked] - targets[known].mean(axis=0)).mean()),
+        "mean_predictor": float(np.square(misses).mean()),
         "majority_class": float(np.mean(answers.actual != answers.predicted)) if data.classes else None,
         **{name: score(name, answers) for name in SCORES},
     }

@@ -65,7 +65,8 @@ def _differences(first: Array, second: Array) -> Array:
     noise = np.where(from_traces, 2 * np.finfo(np.float32).eps, ROUNDING) * np.maximum(abs(first), abs(second))
     order = (sizes := abs(second - first)).argsort(axis=1)
     sizes, noise = (np.take_along_axis(each, order, 1) for each in (sizes, np.where(sizes > 0, noise, 0)))
-    apart = np.diff(sizes, prepend=0) > np.maximum(noise, np.pad(noise, ((0, 0), (1, 0)))[:, :-1])
+    noise_before = np.pad(noise, ((0, 0), (1, 0)))[:, :-1]
+    apart = np.diff(sizes, prepend=0) > np.maximum(noise, noise_before)
     return np.maximum.accumulate(sizes * apart, axis=1) * np.take_along_axis(np.sign(second - first), order, 1)
 
 

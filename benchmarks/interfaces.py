@@ -81,7 +81,7 @@ def location(site: Site) -> str:
 
 def bare(site: Site, name: str, query: str, modules: str | None = None) -> float:
     """The whole script's seconds or, with no modules, its fetch's alone."""
-    command = [sys.executable, "-c", _FETCH.format(modules=modules or "sys"), query.format(name)]
+    command = [sys.executable, "-c", _FETCH.format(modules="sys" if QUICK else modules or "sys"), query.format(name)]
     began = time.perf_counter()
     fetch = float(
         subprocess.run(command, env=site.environment | {"DB": location(site)}, check=True, capture_output=True).stdout
@@ -96,7 +96,7 @@ def beside(own: float, other: float) -> str:
 def start_up(site: Site) -> None:
     floor = importing("sqlalchemy.orm")
     print_header("start-up", "seconds", "against importing sqlalchemy.orm")
-    for command in (["--help"], ["status", "small"]):
+    for command in (["--help"], ["status", "velocity"]):
         best = min(site.run(*command).seconds for _ in range(1 if QUICK else 5))
         print_row(command[0], best, best / floor)
 
@@ -153,7 +153,7 @@ def studies(lite: Site, server: Site) -> None:
     tiny = re.sub(r"evaluations = \d+", "iterations = 2000\nswarm_size = 3\nhidden = 1", tiny)
     print_header("seconds", "small, SQLite", "small, PostgreSQL", "large, SQLite", "large, PostgreSQL", "most MB")
     moves = []
-    for name, text in (("small", SMALL), ("velocity", tiny)):
+    for name, text in (("small", SMALL), ("velocity", tiny))[QUICK:]:
         server.run("run", server.write(f"{name}.toml", text))
         move = server.run("transfer", name, "--to", "swarmsweep.db")
         moves += ["", beside(move.seconds, bare(server, name, TRACES, "numpy"))]

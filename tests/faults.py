@@ -33,7 +33,7 @@ if "swarmsweep.worker.child" in sys.orig_argv:
 
 
 def slowed(user, text=BUSY, lease=2, pause=0.004):
-    user.patch_python(SLOW.format(pause=pause))
+    user.patch_python(SLOW.format(pause=pause), in_children=True)
     user.set(lease_seconds=lease)
     user.write(text)
     return user

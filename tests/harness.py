@@ -63,6 +63,8 @@ def call_in_process(arguments, answer):
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.multiple(sys, stdin=io.StringIO(answer), stdout=out, stderr=err))
         stack.enter_context(mock.patch.object(log, "handlers", [logging.StreamHandler(err)]))
+        # A second child would double the cost of a tiny study. Tests with real processes use every core.
+        stack.enter_context(mock.patch("swarmsweep.worker.follow.usable_cores", lambda: 1))
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.INFO)
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -80,6 +82,7 @@ def call_in_process(arguments, answer):
 
 class User:
     real_processes = False
+    plants_in_children = False  # and nowhere else, so that commands which start none need no process
 
     def __init__(self, folder, **settings):
         self.folder = folder
@@ -106,17 +109,19 @@ class User:
         (self.folder / name).write_text(text)
         return name
 
-    def patch_python(self, code):
+    def patch_python(self, code, in_children=False):
         """Have each Python process that starts from now on run this code first: how tests plant faults."""
         (self.folder / "site").mkdir(exist_ok=True)
         self.write(code, "site/sitecustomize.py")
+        self.plants_in_children = in_children
         self.environment["PYTHONPATH"] = str(self.folder / "site")
 
     def call(self, *arguments, answer=""):
         """In this process, unless the test plants code, or is about processes or what they are started with."""
         arguments = list(map(str, arguments))
         changed = {name for name, value in self.environment.items() if os.environ.get(name) != value}
-        if self.real_processes or changed & {"PYTHONPATH", "LC_ALL"} or "worker" in arguments:
+        alone = self.real_processes or changed & {"PYTHONPATH", "LC_ALL"} or "worker" in arguments
+        if alone and not (self.plants_in_children and arguments[0] in ("submit", "status", "pause", "sql")):
             options = {"cwd": self.folder, "env": self.environment, "capture_output": True, "text": True}
             return subprocess.run([COMMAND, *arguments], input=answer, timeout=150, **options)
         with contextlib.chdir(self.folder), mock.patch.dict(os.environ, self.environment, clear=True):

@@ -30,7 +30,9 @@ class StopRule:
         else:
             holds = traces["e_t"] <= self._target[:, None]
         steps = np.arange(1, holds.shape[1] + 1)
-        streaks = steps - np.maximum.accumulate(np.where(holds, -self.streak[:, None], steps), axis=1)
+        resets: Array = np.where(holds, -self.streak[:, None], steps)
+        last_reset: Array = np.maximum.accumulate(resets, axis=1)
+        streaks = steps - last_reset
         self.lowest[:], self.streak[:] = lowest[:, -1], streaks[:, -1]
         stops = streaks >= self._patience[:, None]
         return np.where(stops.any(axis=1), stops.argmax(axis=1), -1)

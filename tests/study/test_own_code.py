@@ -58,10 +58,10 @@ def test_code_and_its_local_imports_are_part_of_the_identity(user):
 
 
 @pytest.mark.usefixtures("real_processes")
-def test_a_transferred_file_is_enough_for_a_reviewer(user, tmp_path_factory):
-    user.ok("submit", write_all(user))
+def test_a_transferred_file_is_enough_for_a_reviewer(cluster, tmp_path_factory):
+    cluster.ok("submit", write_all(cluster))
     with User(tmp_path_factory.mktemp("reviewer")) as reviewer:
-        user.ok("transfer", "paper", "--to", reviewer.db)
+        cluster.ok("transfer", "paper", "--to", reviewer.db)
         assert "they need the code" in reviewer.refused("run", "paper")
         assert not list(reviewer.folder.glob("*.py"))
         reviewer.ok("code", "paper", "--out", "theirs")

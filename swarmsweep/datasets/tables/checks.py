@@ -112,7 +112,8 @@ def near_duplicates(labels: list[str]) -> list[str]:
 def gives_away(values: Array, target: Array, classes: int) -> bool:
     """Whether it is the target under other labels or, for numbers, in another unit."""
     for rows in (slice(SAMPLE), slice(None)):  # most columns are cleared by their first rows
-        pairs = np.array([values[rows], target[rows]])
+        first, second = values[rows], target[rows]
+        pairs = np.array([first, second])
         if (pairs := pairs[:, ~np.isnan(pairs).any(axis=0)]).shape[1] < MIN_ROWS_FOR_LEAK:
             return False
         if classes:

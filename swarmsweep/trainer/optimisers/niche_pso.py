@@ -126,7 +126,9 @@ class NichePso(Gcpso):
 
     def _merge(self, between: Array, radii: Array, existing: Array) -> Array:
         """Each sub-swarm that meets a fitter one yields to it. Return those that are left."""
-        near = between < np.maximum(radii[:, :, None] + radii[:, None], SAME_PLACE * self._range[:, None])
+        reach: Array = radii[:, :, None] + radii[:, None]
+        reach = np.maximum(reach, SAME_PLACE * self._range[:, None])
+        near = between < reach
         near &= existing[:, :, None] & existing[:, None]
         near[:, self._places, self._places] = False
         if not near.any():
@@ -169,7 +171,9 @@ class NichePso(Gcpso):
             existing[runs, places] = True
             self.rho[runs, places] = self._initial_rho[runs, 0]
             self.successes[runs, places] = self.failures[runs, places] = 0
-            self.record[runs, places] = np.minimum(self.best_errors[runs, founders], self.best_errors[runs, partners])
+            founder, partner = self.best_errors[runs, founders], self.best_errors[runs, partners]
+            record: Array = np.minimum(founder, partner)
+            self.record[runs, places] = record
 
     def best(self) -> tuple[Array, Array]:
         """The sub-swarms' bests, the fittest first; the best remaining personal bests fill a shortfall."""

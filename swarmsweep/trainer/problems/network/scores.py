@@ -36,7 +36,8 @@ def balanced_accuracy(answers: Answers) -> float:
 def f1(answers: Answers) -> float:
     right, rows, named = _class_counts(answers)
     seen = rows + named > 0
-    return float(np.mean(2 * right[seen] / (rows + named)[seen]))
+    of_classes: Array = 2 * right[seen] / (rows + named)[seen]
+    return float(of_classes.mean())
 
 
 def auc(answers: Answers) -> float | None:
