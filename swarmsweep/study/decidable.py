@@ -66,4 +66,7 @@ def warnings(study: Study) -> Iterator[str]:
         if len(study.seeds) < seeds:
             yield f"{start} with {pluralise(len(study.seeds), 'seed')}: it needs at least {seeds} seeds."
         if 1 < datasets < (least := needed("signed_rank", tests, spec)):
-            yield f"{start} across {datasets} data sets: it needs at least {least} data sets."
+            yield (
+                f"Each of the {datasets} data sets gets its own test of {spec.metric} by {spec.by}. "
+                f"A test across them cannot be decided: it needs at least {least} data sets."
+            )

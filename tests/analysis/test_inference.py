@@ -158,7 +158,7 @@ def test_the_seeds_that_a_study_is_told_to_take_are_just_enough(laptop, test):
 
     warning = laptop.call("submit", laptop.write(text(3)), "--dry-run").stderr
     enough = int(warning.partition("needs at least ")[2].split()[0])
-    assert "across 2 data sets: it needs at least 7 data sets" in warning
+    assert "across them cannot be decided: it needs at least 7 data sets" in warning
     assert not [each for each in decidable.warnings(parse(text(enough), "s")) if "seeds" in each]
     for seeds in (enough - 1, enough):
         rows = [(name, s, c1, c1 * (9 + s / 9)) for name in "ab" for s in range(seeds) for c1 in (1, 2, 3)]
