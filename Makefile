@@ -27,14 +27,14 @@ demo: .venv/installed
 quick: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(PYTEST_ARGS)
 
-# Three processes, since many tests wait on a server or a lease.
+# Three processes, since many tests wait on a server or a lease. A library's idle threads would spin on their cores.
 test: tools lint
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_ARGS)
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(PYTEST_ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy swarmsweep
+	$(BIN)/mypy --num-workers 2 swarmsweep
 	$(BIN)/lint-imports --no-cache --no-logo
 
 lock:

@@ -30,7 +30,7 @@ from swarmsweep.db.connection import Database, Session
 from swarmsweep.services.stack import Stack
 from swarmsweep.trainer.outcome import Outcome
 
-WORKERS = 3
+WORKERS = 1 if QUICK else 3
 FROZEN_SECONDS = 20  # past the lease
 OUTAGE_SECONDS = 60
 SLOW_BYTES_PER_SECOND = 100_000

@@ -32,7 +32,7 @@ CORNERS = [
     *[(100_000, 1, 2, 5), (100_000, 100, 2, 5), (100_000, 10, 2, 500), (100_000, 10, 200, 5), (100_000, 100, 30, 25)],
 ]
 DRAWN = 20
-ROUNDS = 2  # each contender's better one counts
+ROUNDS = 1 if QUICK else 2  # each contender's better one counts
 MAX_UNITS = 1e8  # rows x hidden x particles: beyond it, a peer's iteration takes gigabytes
 METHODS: dict[str, dict[str, Any]] = {
     "plain PSO": {},

@@ -63,7 +63,7 @@ def compare(name: str) -> None:
     ratios = (f"{peer} / {own}" for own in ("fast", "numpy") for peer in ("PySwarms", "JAX"))
     print_header(name, "fast", "numpy alone", "PySwarms", "JAX", "floor", "bound", *ratios)
     rows = []
-    for dataset, (data, *_) in study.datasets.items():
+    for dataset, (data, *_) in list(study.datasets.items())[: 1 if QUICK else None]:
         cells = [c for c in study.cells() if c.dataset == dataset and c.settings["algorithm"] == "pso"]
         # As a sweep is batched: one configuration's seeds, or one seed's configurations.
         runs = [Run(cells[0].settings, n) if len(cells) == 1 else Run(cells[n].settings, 0) for n in range(RUNS)]
@@ -87,5 +87,5 @@ if __name__ == "__main__":
     ours(
         built_in("iris"), [Run(next(parse(bundled("quickstart"), "quickstart").cells()).settings, 0)]
     )  # no import is timed
-    for each in ARGUMENTS or ["baseline", "velocity"]:
+    for each in ARGUMENTS or ["baseline", "velocity"][QUICK:]:
         compare(each)

@@ -25,8 +25,8 @@ def shortened(user, monkeypatch, name, seeds):
 
 
 @pytest.mark.slow
-def test_a_bundled_study_is_set_beside_the_thesis(laptop):
-    laptop.ok("run", laptop.write(FILES["adaptive"].read_text().replace("seeds = 30", "seeds = 1")))
+def test_a_bundled_study_is_set_beside_the_thesis(laptop, monkeypatch):
+    laptop.ok("run", shortened(laptop, monkeypatch, "adaptive", 1))
     laptop.ok("report", "thesis")
     cells = pd.read_csv(laptop.folder / "report/published.csv")
     ours = laptop.one("SELECT e_g FROM results WHERE dataset = 'iris' AND variant = 'lg_unscaled'")
