@@ -45,7 +45,7 @@ niches = {{ iterations = 150, algorithm = "niche_pso" }}
 stopping = {{ iterations = 900, stop = "stagnation", patience = 30 }}
 """
 LONG = 'name = "long"\ndatasets = ["wine"]\nseeds = 2'
-LONG += f'\n[params]\niterations = {6000 if QUICK else 60000}\nalgorithm = "gcpso"\n'
+LONG += f'\n[params]\niterations = {4000 if QUICK else 60000}\nalgorithm = "gcpso"\n'
 LARGE = f'name = "large"\ndatasets = ["iris"]\nseeds = {1 if QUICK else 12}'
 LARGE += "\n[params]\niterations = 1\nhidden = 5000\nswarm_size = 400\n"
 TUNED = f'name = "tuned"\ndatasets = ["iris", "wine"]\nseeds = 2\n[params]\niterations = {40 if QUICK else 1500}'
@@ -279,4 +279,4 @@ def main(faults: int, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, [*ARGUMENTS, *(7 if QUICK else 200, 0)[len(ARGUMENTS) :]]))
+    main(*map(int, [*ARGUMENTS, *(5 if QUICK else 200, 0)[len(ARGUMENTS) :]]))

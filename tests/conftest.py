@@ -3,6 +3,7 @@ import os
 import shutil
 import uuid
 from collections import defaultdict
+from unittest import mock
 
 import pytest
 import sqlalchemy as sa
@@ -10,6 +11,7 @@ from harness import User, administer
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+from swarmsweep.analysis.figures import chart
 from swarmsweep.core.registry import registry
 from swarmsweep.services.stack import Stack
 
@@ -23,6 +25,13 @@ def no_settings_of_the_developer():
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("SWARMSWEEP_")]:
             patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def coarse_pictures():
+    """At print resolution, PNG files would take a quarter of each report's time."""
+    with mock.patch.dict(chart._STYLE, {"savefig.dpi": 60}):
         yield
 
 

@@ -214,8 +214,9 @@ def mean_predictor(data):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in DOWNLOADED])
 def test_back_propagation_learns_by_default(name):
+    iterations = 5000 if name == "logistic" else 2500  # it has a long plateau
     for activation in ("sigmoid", "tanh", "linear", "relu"):
-        (outcome,) = trained(name, algorithm="backprop", activation=activation, iterations=5000)
+        (outcome,) = trained(name, algorithm="backprop", activation=activation, iterations=iterations)
         unlearnable = (name, activation) == ("logistic", "linear")  # its values are uncorrelated with the next
         assert not outcome.overflowed
         assert outcome.measures["e_t"] < (1.05 if unlearnable else 0.85) * mean_predictor(built_in(name))
