@@ -13,7 +13,7 @@ from swarmsweep.db import workers
 from swarmsweep.worker import follow
 from swarmsweep.worker.machine import this_worker
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.usefixtures("real_processes")
 
 
 def test_a_running_study_is_not_displaced_until_it_is_paused(user):
