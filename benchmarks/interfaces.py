@@ -160,7 +160,7 @@ def studies(lite: Site, server: Site) -> None:
     print_row("`transfer` to SQLite", *moves, move.megabytes)
 
     places = [(site, name) for name in ("small", "velocity") for site in (lite, server)][3 * QUICK :]
-    for label, (command, modules, query) in list(COMMANDS.items())[:: 5 if QUICK else 1]:
+    for label, (command, modules, query) in COMMANDS.items():
         cells, peaks = [], []
         for site, name in places:
             timed = min(site.run(*(word.format(name) for word in command)) for _ in range(1 if QUICK else 2))

@@ -33,7 +33,7 @@ def test_a_tie_on_the_source_is_no_finding_on_new_data(protocol):
 
 @pytest.mark.slow
 def test_pure_noise_seldom_has_a_primary_finding():
-    assert at_most_alpha([claims.has_primary_finding(claims.idle_factors(table, 10)) for table in range(40)])
+    assert at_most_alpha([claims.has_primary_finding(claims.idle_factors(table, 10)) for table in range(60)])
     assert claims.has_primary_finding(claims.each_input(0, [1, 2], 10, {}))
 
 

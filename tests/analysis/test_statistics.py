@@ -89,7 +89,7 @@ def test_intervals_cover_the_true_shift_and_equal_samples_are_seldom_told_apart(
 
 @pytest.mark.slow
 def test_on_equal_configurations_a_whole_comparison_errs_at_most_at_alpha():
-    source, trials = np.random.default_rng(2), 120
+    source, trials = np.random.default_rng(2), 200
     errors = np.zeros(4)
     for _ in range(trials):
         found = compare(frame(source.lognormal(size=(9, 3, 12)) * source.lognormal(size=(9, 1, 12))), by="hidden")
