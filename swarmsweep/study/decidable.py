@@ -61,10 +61,12 @@ def warnings(study: Study) -> Iterator[str]:
         final = spec.metric in registry.measures and registry.measures[spec.metric].final and spec.metric != "rho_f"
         if final and spec.equal_budgets and spec.by not in BUDGETS and _budgets_differ(study):
             yield f"The budgets differ, and {spec.metric} has no trace by which to compare them at an equal one."
-        start = f"The test of {spec.metric} by {spec.by} cannot be decided"
         seeds = math.ceil(needed(spec.test, tests * datasets, spec) / max(study.fold_counts or [1]))
         if len(study.seeds) < seeds:
-            yield f"{start} with {pluralise(len(study.seeds), 'seed')}: it needs at least {seeds} seeds."
+            yield (
+                f"The test of {spec.metric} by {spec.by} cannot be decided with {pluralise(len(study.seeds), 'seed')}: "
+                f"it needs at least {seeds} seeds."
+            )
         if 1 < datasets < (least := needed("signed_rank", tests, spec)):
             yield (
                 f"Each of the {datasets} data sets gets its own test of {spec.metric} by {spec.by}. "
